@@ -1,0 +1,1 @@
+"""Peak deconvolution, curation and z-scores for raw LINCS L1000 plates."""

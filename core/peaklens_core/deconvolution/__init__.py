@@ -1,0 +1,1 @@
+"""One module per method. Each turns the reads of a colour into `Calls`."""

@@ -1,0 +1,51 @@
+"""Compiled kernels and the threads that run them."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import numba
+
+Item = TypeVar("Item")
+Output = TypeVar("Output")
+
+# Called with a stage's name and the share of it that is done. Raising from it cancels the work.
+Progress = Callable[[str, float], None]
+
+# Kernels release the GIL and run on plain threads: Numba's own parallel layer may not be entered
+# from two threads at once, which a server with several sessions would do.
+kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
+
+CHUNKS_PER_THREAD = 12
+
+
+def silent(stage: str, done: float) -> None:
+    """The `Progress` that reports nowhere."""
+
+
+def thread_count() -> int:
+    """`PEAKLENS_THREADS`, or else the cores that this process may use."""
+    return max(1, int(os.environ.get("PEAKLENS_THREADS") or numba.config.NUMBA_DEFAULT_NUM_THREADS))
+
+
+def map_threads(
+    work: Callable[[Item], Output],
+    items: Sequence[Item],
+    stage: str = "",
+    progress: Progress = silent,
+) -> list[Output]:
+    """`work` for each item, in order. `progress` is called from the calling thread."""
+    threads = thread_count()
+    size = max(1, len(items) // (threads * CHUNKS_PER_THREAD))
+    chunks = [items[start : start + size] for start in range(0, len(items), size)]
+    outputs: list[Output] = []
+    progress(stage, 0.0)
+    pool = ThreadPoolExecutor(threads)
+    try:
+        for done in pool.map(lambda chunk: [work(item) for item in chunk], chunks):
+            outputs += done
+            progress(stage, len(outputs) / len(items))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return outputs

@@ -1,0 +1,1 @@
+"""The Peaklens explorer and command line."""

@@ -1,0 +1,19 @@
+import os
+from pathlib import Path
+
+import pytest
+import real_data
+
+
+@pytest.fixture(scope="session")
+def real_folder():
+    """The folder of public L1000 data that docs/benchmarks.md describes."""
+    folder = os.environ.get("PEAKLENS_REAL_DATA")
+    if not folder:
+        pytest.skip("set PEAKLENS_REAL_DATA to the folder of real L1000 data")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def real_plate(real_folder):
+    return real_data.load_plate(real_folder)
