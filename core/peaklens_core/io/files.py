@@ -1,0 +1,111 @@
+"""Read users' files within limits, and turn failures into messages."""
+
+import gzip
+import hashlib
+import io
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from peaklens_core.errors import InputError
+from peaklens_core.io import limits
+from peaklens_core.plate import Source
+
+FilePath = str | PathLike[str]
+
+
+class BadFile(InputError):
+    """A file cannot be used."""
+
+    def __init__(self, file: str, cause: str) -> None:
+        super().__init__(file, cause)
+        self.file, self.cause = file, cause
+
+    def __str__(self) -> str:
+        return f"{self.file}: {self.cause}"
+
+
+@contextmanager
+def blaming(file: str) -> Iterator[None]:
+    """Report a failure to read, unpack or decode as a fault of `file`."""
+    try:
+        yield
+    except UnicodeDecodeError as error:
+        raise BadFile(file, 'It is not UTF-8 text. In Excel, save it as "CSV UTF-8".') from error
+    except EOFError as error:
+        raise BadFile(file, "It is truncated: the compressed data end early.") from error
+    except (zlib.error, gzip.BadGzipFile) as error:
+        raise BadFile(file, f"Its compressed data are damaged ({error}).") from error
+    except OSError as error:
+        raise BadFile(file, f"It cannot be read ({error.strerror or error}).") from error
+
+
+def too_large(file: str, limit: int) -> BadFile:
+    return BadFile(file, f"It is larger than the limit of {limits.megabytes(limit)}.")
+
+
+class Limited(io.RawIOBase):
+    """A stream that fails once it has given more than `limit` bytes."""
+
+    def __init__(self, stream: IO[bytes] | io.BufferedIOBase, limit: int, file: str) -> None:
+        self._stream, self._limit, self._left, self._file = stream, limit, limit, file
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: "bytearray | memoryview") -> int:  # type: ignore[override]
+        block = self._stream.read(len(buffer))
+        self._left -= len(block)
+        if self._left < 0:
+            raise too_large(self._file, self._limit)
+        buffer[: len(block)] = block
+        return len(block)
+
+
+class InputFile(NamedTuple):
+    """A file's name and stored bytes, from a disk, an archive or an upload."""
+
+    name: str
+    content: bytes
+
+    @classmethod
+    def read(cls, path: "FilePath | InputFile", limit: int = limits.TABLE_BYTES) -> "InputFile":
+        if isinstance(path, InputFile):
+            return path
+        path = Path(path).expanduser()
+        with blaming(str(path)):
+            if path.stat().st_size > limit:
+                raise too_large(path.name, limit)
+            if not path.is_file():
+                raise BadFile(str(path), "It is not a file.")
+            return cls(path.name, path.read_bytes())
+
+    @property
+    def source(self) -> Source:
+        return Source(self.name, hashlib.sha256(self.content).hexdigest())
+
+    def open(self, limit: int) -> io.BufferedReader:
+        """The content, unpacked if the name ends in `.gz`, up to `limit` bytes."""
+        stored = io.BytesIO(self.content)
+        stream = gzip.GzipFile(fileobj=stored) if is_gzipped(self.name) else stored
+        return io.BufferedReader(Limited(stream, limit, self.name), limits.MB)
+
+    def unpacked(self, limit: int) -> bytes:
+        if not is_gzipped(self.name):
+            return self.content
+        with blaming(self.name):
+            stream = self.open(limit)
+            return b"".join(iter(lambda: stream.read(4 * limits.MB), b""))
+
+
+def is_gzipped(name: str) -> bool:
+    return name.lower().endswith(".gz")
+
+
+def extension(name: str) -> str:
+    """The ending in lower case, not counting `.gz`: `.lxb` for `A01.LXB.gz`."""
+    _, dot, ending = name.lower().removesuffix(".gz").rpartition(".")
+    return dot + ending if dot else ""

@@ -1,0 +1,130 @@
+"""Plate maps: Broad's `.map`, GEO's `inst_info`, or a lab's own table with one row per well."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import cache
+
+import pandas as pd
+
+from peaklens_core.io.files import BadFile, FilePath, InputFile
+from peaklens_core.io.table import Row, Table, clean, open_table
+from peaklens_core.io.treatments import TREATMENT_ALIASES, standardize_treatments
+from peaklens_core.plate_names import parse_plate_name
+from peaklens_core.wells import well_name
+
+WELL_ALIASES = {
+    "well": (
+        *("det_well", "rna_well", "well_id", "well_name", "well_position", "plate_well"),
+        *("destination_well", "dest_well", "metadata_well", "position", "wells"),
+    ),
+    "inst_id": ("distil_id",),
+    "row": ("well_row", "plate_row"),
+    "column": ("col", "well_column", "well_col", "plate_column"),
+}
+PLATE_ALIASES = {
+    "det_plate": (),
+    "rna_plate": (),
+    "plate": ("plate_name", "plate_id", "destination_plate", "plate_barcode", "metadata_plate"),
+}
+MISSING = re.compile(r"[-−]666([.,]0*)?|n/a|#n/a|nan|na|null", re.I)
+LOOKS_LIKE_A_WELL = re.compile(r"[A-Z]{1,2}[0-9]+", re.I)
+
+
+class OtherPlates(BadFile):
+    """The plate map describes other plates."""
+
+
+def read_plate_map(path: FilePath | InputFile, plate_name: str) -> pd.DataFrame:
+    """The rows for one plate, indexed by well name, as text with "" for missing values.
+
+    Common headers (compound, dose, unit, type) become `Plate.ANNOTATION_COLUMNS`, which are
+    always present. Other columns are kept as they are.
+    """
+    file = InputFile.read(path)
+    aliases = WELL_ALIASES | PLATE_ALIASES | TREATMENT_ALIASES
+    table = open_table(file, [("well", "inst_id", "row")], aliases=aliases, sheet=plate_name)
+    frame = table.frame(_rows_of_plate(table, plate_name))
+    frame = frame.map(lambda cell: "" if MISSING.fullmatch(cell) else cell)
+    wells = _wells(frame, file.name)
+    frame = standardize_treatments(frame.loc[wells.index], table)
+    frame = frame.assign(well=wells).drop_duplicates()
+    for well in frame["well"][frame["well"].duplicated()]:
+        first, second = frame.index[frame["well"] == well][:2]
+        raise BadFile(file.name, f"Lines {first} and {second} both describe well {well}.")
+    return frame.set_index("well").sort_index()
+
+
+def _rows_of_plate(table: Table, plate_name: str) -> Iterator[Row]:
+    """Of a table with many plates, only the rows of the one that best matches the name."""
+    column = next((c for c in ("inst_id", *PLATE_ALIASES) if c in table.columns), None)
+    if column is None:
+        yield from table.rows
+        return
+    position, header = table.columns.index(column), table.headings[column]
+    closeness = cache(lambda listed: _closeness(listed, plate_name))
+    plates: dict[str, list[Row]] = {}
+    plate = ""
+    for row in table.rows:
+        cell = row[1][position] if position < len(row[1]) else ""
+        if cell == header:
+            continue
+        cell = cell.rpartition(":")[0] if column == "inst_id" else cell
+        plate = clean(cell).upper() or plate  # People write a plate's name only on its first row.
+        rows = plates.setdefault(plate, [])
+        if len(plates) <= 2 or closeness(plate):
+            rows.append(row)
+    unnamed = plates.pop("", [])
+    best = max(map(closeness, plates), default=0)
+    matching = [listed for listed in plates if closeness(listed) == best]
+    if len(matching) > 1 or (plates and not best and _is_another_experiment(plate, plate_name)):
+        listed = ", ".join(matching[:3]) + (", ..." if len(matching) > 3 else "")
+        cause = f"It describes {listed} (column '{header}'), not {plate_name}."
+        raise OtherPlates(table.file, cause)
+    yield from unnamed if len(plates) <= 1 else []
+    yield from plates[matching[0]] if matching else []
+
+
+def _closeness(listed: str, plate_name: str) -> int:
+    """How well a plate in the map matches ours: 0 for not at all, most for the same name."""
+    ours = plate_name.upper()
+    if listed == ours:
+        return 2 * len(ours) + 1
+    if listed and ours.startswith(f"{listed}_"):  # the map leaves out the batch or more
+        return 2 * len(listed)
+    return 2 * len(ours) if listed.startswith(f"{ours}_") else 0
+
+
+def _is_another_experiment(listed: str, plate_name: str) -> bool:
+    """Replicates share a layout, so the map of one serves the others."""
+    theirs, ours = parse_plate_name(listed).group, parse_plate_name(plate_name.upper()).group
+    return bool(theirs and ours and theirs != ours)
+
+
+def _wells(frame: pd.DataFrame, file: str) -> pd.Series:
+    """The well of each row. Totals, units and notes have none and are left out."""
+    if "well" in frame:
+        written = frame["well"]
+    elif "inst_id" in frame:
+        written = frame["inst_id"]
+    elif "column" in frame:
+        written = frame["row"].map(_row_letter) + frame["column"]
+    else:
+        raise BadFile(file, "It needs one row per well, with a 'well' column such as A01.")
+    plain = [unicodedata.normalize("NFKC", text).rpartition(":")[2] for text in written]
+    wells = pd.Series([well_name(re.sub(r"[ _-]", "", t)) for t in plain], frame.index, object)
+    lines = wells.dropna().index
+    for line, text in written[wells.isna()].items():
+        is_among_wells = len(lines) and lines[0] < line < lines[-1]
+        has_values = (frame.loc[line] != "").sum() > 1
+        if re.search("[0-9]", text) and (has_values or LOOKS_LIKE_A_WELL.fullmatch(text)):
+            raise BadFile(file, f"Line {line}: '{text}' is not a well from A01 to P24.")
+        if is_among_wells and has_values:
+            raise BadFile(file, f"Line {line} has values but no well from A01 to P24.")
+    if not len(lines):
+        raise BadFile(file, "It lists no well from A01 to P24.")
+    return wells.dropna()
+
+
+def _row_letter(row: str) -> str:
+    return chr(ord("A") + int(row) - 1) if re.fullmatch(r"0?[1-9]|1[0-6]", row) else row

@@ -1,0 +1,180 @@
+"""Tables as people save them: CSV, TSV or Excel, with titles, blank rows and loose headers."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import pandas as pd
+
+from peaklens_core.io import limits
+from peaklens_core.io.files import BadFile, FilePath, InputFile, blaming, extension
+from peaklens_core.io.workbook import WORKBOOK_EXTENSIONS, read_sheets
+
+SEPARATORS = "\t,;"
+HEADER_SEARCH_ROWS = 30
+
+Row = tuple[int, list[str]]  # line number and cells
+Required = Sequence[str | tuple[str, ...]]  # of a tuple, any one column will do
+Aliases = Mapping[str, Sequence[str]]
+
+
+class MissingColumns(BadFile):
+    """The file is not the kind of table that was asked for."""
+
+
+class Table(NamedTuple):
+    """A table whose header has been found, and whose rows are still to be read."""
+
+    file: str
+    columns: list[str]  # known columns under their own names, others as written
+    headings: dict[str, str]  # each column as written
+    header_line: int
+    separator: str  # "" in a workbook
+    rows: Iterator[Row]
+
+    def frame(self, rows: Iterable[Row] | None = None) -> pd.DataFrame:
+        """All rows, or the given ones, as clean text indexed by line number."""
+        width, kept = len(self.columns), {}
+        header = [self.headings[column] for column in self.columns]
+        for line, raw in self.rows if rows is None else rows:
+            cells = [clean(cell) for cell in raw] + [""] * (width - len(raw))
+            if not any(cells) or cells[:width] == header:
+                continue
+            if any(cells[width:]):
+                raise BadFile(
+                    self.file,
+                    f"Line {line} has {len(cells)} fields, but the header has {width}. "
+                    "Put values that contain the separator in quotes.",
+                )
+            kept[line] = cells[:width]
+            if len(kept) * width > limits.TABLE_CELLS:
+                raise BadFile(self.file, f"It is over the limit of {limits.TABLE_CELLS:,} cells.")
+        index = pd.Index(list(kept), dtype="int64", name="line")
+        frame = pd.DataFrame(list(kept.values()), index, self.columns, dtype=object)
+        return frame[[c for c in self.columns if self.headings[c] or (frame[c] != "").any()]]
+
+
+def read_table(
+    path: FilePath | InputFile, required: Required, *, aliases: Aliases | None = None
+) -> pd.DataFrame:
+    """Read a CSV, TSV (either may be gzipped) or Excel table that has the `required` columns.
+
+    Headers match whatever their letter case, spaces, underscores or bracketed units. `aliases`
+    gives other headers for a column, best first; it may also name optional columns. Those named
+    in either come back under that name, and all others as written. Values are stripped text, ""
+    where empty. The index is the line number, for messages.
+    """
+    return open_table(InputFile.read(path), required, aliases=aliases).frame()
+
+
+def open_table(
+    file: InputFile,
+    required: Required,
+    *,
+    aliases: Aliases | None = None,
+    sheet: str = "",
+    limit: int = limits.TABLE_BYTES,
+) -> Table:
+    """Find the header. Of several sheets that have one, take the one named `sheet`."""
+    needs = [(need,) if isinstance(need, str) else need for need in required]
+    known: dict[str, Sequence[str]] = {name: () for need in needs for name in need}
+    known |= aliases or {}
+    is_workbook = extension(file.name) in WORKBOOK_EXTENSIONS
+    readings = read_sheets(file) if is_workbook else {s: _rows(file, s, limit) for s in SEPARATORS}
+    found: dict[str, Table] = {}
+    nearest, faults = needs, []
+    for reading, rows in readings.items():
+        try:
+            for line, cells in islice(rows, HEADER_SEARCH_ROWS):
+                headings = [clean(cell) for cell in cells]
+                columns = _name_columns(headings, known)
+                missing = [need for need in needs if not set(need) & set(columns)]
+                nearest = min(nearest, missing, key=len)
+                if not missing:
+                    named = dict(zip(columns, headings, strict=True))
+                    separator = "" if is_workbook else reading
+                    found[reading] = Table(file.name, columns, named, line, separator, rows)
+                    break
+        except BadFile as fault:  # Quotes that are broken for one separator may suit another.
+            faults.append(fault)
+    if not found:
+        if len(faults) == len(readings):
+            raise faults[0]
+        listed = ", ".join(f"'{need[0]}'" for need in nearest)
+        cause = f"No header row with the column{'s' * (len(nearest) > 1)} {listed} was found."
+        raise MissingColumns(file.name, cause if file.content.strip() else "It is empty.")
+    table = _choose(found, sheet) if is_workbook else max(found.values(), key=_header_width)
+    for name in known.keys() & table.headings.keys():
+        if list(table.headings.values()).count(table.headings[name]) > 1:
+            raise BadFile(file.name, f"Two columns are named '{table.headings[name]}'.")
+    return table
+
+
+def clean(cell: str) -> str:
+    """Text without the padding and invisible differences that editors leave."""
+    return unicodedata.normalize("NFC", cell.replace("\0", "").replace("\u200b", "")).strip()
+
+
+def header_key(heading: str) -> str:
+    """What is left of a heading without case, punctuation and a bracketed unit."""
+    plain = unicodedata.normalize("NFKC", heading[:200]).casefold()
+    return re.sub(r"[(\[][^(\[]*[)\]]$|[\W_]", "", plain)
+
+
+def _name_columns(headings: list[str], known: Aliases) -> list[str]:
+    keys = [header_key(heading) for heading in headings]
+    names: dict[int, str] = {}
+    for name, others in known.items():
+        matches = (keys.index(key) for key in map(header_key, [name, *others]) if key in keys)
+        position = next((match for match in matches if match not in names), None)
+        if position is not None:
+            names[position] = name
+    taken = set(names.values())
+    for position, heading in enumerate(headings):
+        if position not in names:
+            name = heading or "column"
+            while name in taken or name == "column" != heading:
+                name += f" {position + 1}"
+            names[position] = name
+            taken.add(name)
+    return [names[position] for position in range(len(headings))]
+
+
+def _header_width(table: Table) -> int:
+    return len(table.columns)
+
+
+def _choose(sheets: dict[str, Table], wanted: str) -> Table:
+    """The only sheet, or the one whose name `wanted` is or starts with."""
+    named = [name for name in sheets if f"{wanted}_".casefold().startswith(f"{name}_".casefold())]
+    if named or len(sheets) == 1:
+        return sheets[max(named or sheets, key=len)]
+    file = next(iter(sheets.values())).file
+    advice = f"Keep one, or name one '{wanted}'." if wanted else "Keep one."
+    raise BadFile(file, f"Several sheets hold such a table: {', '.join(sheets)}. {advice}")
+
+
+def _rows(file: InputFile, separator: str, limit: int) -> Iterator[Row]:
+    text = io.TextIOWrapper(file.open(limit), "utf-8-sig", newline="")
+    reader = csv.reader(
+        _lines(text, file.name), delimiter=separator, skipinitialspace=True, strict=True
+    )
+    line = 1
+    try:
+        with blaming(file.name):
+            for cells in reader:
+                yield line, cells
+                line = reader.line_num + 1
+    except csv.Error as error:
+        raise BadFile(file.name, f"Line {line} has a misplaced quote ({error}).") from error
+
+
+def _lines(text: io.TextIOWrapper, file: str) -> Iterator[str]:
+    while line := text.readline(limits.LINE_BYTES):
+        if len(line) == limits.LINE_BYTES:
+            raise BadFile(file, f"A line is over the limit of {limits.LINE_BYTES:,} characters.")
+        yield line
