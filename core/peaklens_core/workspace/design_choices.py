@@ -1,0 +1,38 @@
+"""What a user says about a plate that its name and folder do not."""
+
+from dataclasses import dataclass, replace
+
+from peaklens_core.design import assay_for
+from peaklens_core.io.files import InputFile
+from peaklens_core.io.plate_map import read_plate_map
+from peaklens_core.plate import Plate
+
+
+@dataclass(frozen=True)
+class Design:
+    """Overrides of a plate's design. None leaves what `read_plate` finds.
+
+    Files are held as bytes, so that the choice outlives an upload or a moved file.
+    """
+
+    pool: str | None = None
+    revision: str | None = None
+    ratio: float | None = None
+    chip: InputFile | None = None
+    plate_map: InputFile | None = None
+    group: str | None = None  # plates with the same label are replicates
+
+    def apply(self, plate: Plate) -> Plate:
+        """The same reads under this design. `plate` should have been read without overrides."""
+        if self.pool or self.revision or self.ratio is not None or self.chip:
+            assay = assay_for(
+                plate.name, pool=self.pool, revision=self.revision, ratio=self.ratio, chip=self.chip
+            )
+            plate = replace(plate, assay=assay)
+        if self.plate_map:
+            table = read_plate_map(self.plate_map, plate.name)
+            plate = replace(plate, annotations=table.reindex(plate.annotations.index).fillna(""))
+        chosen = [file.source for file in (self.chip, self.plate_map) if file]
+        if not chosen:
+            return plate
+        return replace(plate, sources=tuple(dict.fromkeys([*plate.sources, *chosen])))

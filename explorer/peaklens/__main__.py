@@ -1,0 +1,3 @@
+from peaklens.cli import main
+
+raise SystemExit(main())

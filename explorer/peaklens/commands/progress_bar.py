@@ -1,0 +1,34 @@
+"""The progress bar of the command line."""
+
+import sys
+
+from tqdm import tqdm
+
+
+class ProgressBar:
+    """A `Progress` that draws one bar on standard error. Use it in a `with` block."""
+
+    def __init__(self, quiet: bool = False) -> None:
+        self._bar = tqdm(
+            total=1.0,
+            bar_format="{percentage:3.0f}%|{bar:24}| {elapsed} {desc}",
+            disable=quiet,
+            leave=False,
+            miniters=0,
+            mininterval=0.1 if sys.stderr.isatty() else 10,  # a log file needs few lines
+            dynamic_ncols=True,
+        )
+
+    def __call__(self, stage: str, done: float) -> None:
+        self._bar.set_description_str(stage, refresh=False)
+        self._bar.update(min(done, 1.0) - self._bar.n)
+
+    def say(self, text: str) -> None:
+        """Print a line on standard error without breaking the bar."""
+        self._bar.write(text, file=sys.stderr)
+
+    def __enter__(self) -> "ProgressBar":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._bar.close()
