@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+
 import real_data
 
 
@@ -17,3 +18,9 @@ def real_folder():
 @pytest.fixture(scope="session")
 def real_plate(real_folder):
     return real_data.load_plate(real_folder)
+
+
+@pytest.fixture(autouse=True)
+def own_workspace(tmp_path_factory, monkeypatch):
+    """Keeps every test out of the user's data folder."""
+    monkeypatch.setenv("PEAKLENS_WORKSPACE", str(tmp_path_factory.mktemp("workspace")))

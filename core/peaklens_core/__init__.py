@@ -1,1 +1,19 @@
 """Peak deconvolution, curation and z-scores for raw LINCS L1000 plates."""
+
+from peaklens_core.analysis import Result, analyze
+from peaklens_core.decisions import Decision
+from peaklens_core.errors import InputError
+from peaklens_core.inspection import inspect_peak
+from peaklens_core.plate import Plate
+from peaklens_core.settings import Parameters, Settings
+
+__all__ = [
+    "Decision",
+    "InputError",
+    "Parameters",
+    "Plate",
+    "Result",
+    "Settings",
+    "analyze",
+    "inspect_peak",
+]

@@ -60,7 +60,9 @@ def compute(
     progress("Normalising", 0.0)
     levels = Levels(plate, settings.method, calls, calibration, quality)
     progress("Normalising", 1.0)
-    return Result(methods, settings, decisions, source, calls, changed, calibration, quality, levels)
+    return Result(
+        methods, settings, decisions, source, calls, changed, calibration, quality, levels
+    )
 
 
 def _resolve(methods: Methods, decision: Decision) -> Decision:

@@ -16,6 +16,11 @@ Progress = Callable[[str, float], None]
 # Kernels release the GIL and run on plain threads: Numba's own parallel layer may not be entered
 # from two threads at once, which a server with several sessions would do.
 kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
+# For functions that only kernels call and that allocate nothing. Without reference counting,
+# threads do not contend for the arrays that they share.
+inner_kernel = numba.njit(
+    error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True
+)
 
 CHUNKS_PER_THREAD = 12
 

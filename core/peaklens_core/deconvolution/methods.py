@@ -82,7 +82,7 @@ class Methods:
                 return self.once("agmm", lambda: AgmmCaller(self.plate, self.replicates))
             case "gmm":
                 return self.once("gmm", lambda: GmmCaller(self.plate))
-        return BayesCaller(self.plate, self.background, self.parameters(settings, progress))
+        return BayesCaller(self.plate.assay, self.background, self.parameters(settings, progress))
 
     def deconvolve(self, settings: Settings, progress: Progress = silent) -> Deconvolution:
         """Call the whole plate, unless that has been done with the same model."""
