@@ -1,0 +1,111 @@
+"""The plates that are in memory. Browser sessions share them, and the last to close frees them."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Hashable, Iterable
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+from weakref import WeakValueDictionary
+
+from peaklens_core import simulation
+from peaklens_core.analysis import Result, compute
+from peaklens_core.decisions import Decision
+from peaklens_core.deconvolution.methods import Methods
+from peaklens_core.io import reader
+from peaklens_core.parallel import Progress, silent
+from peaklens_core.plate import Plate
+from peaklens_core.settings import Settings
+from peaklens_core.workspace import Design, Workspace
+
+Value = TypeVar("Value")
+
+
+class Location(NamedTuple):
+    """Where a plate's reads are. `name` chooses among several; the demo has no `path`."""
+
+    path: Path | None
+    name: str | None = None
+
+
+DEMO_PLATES = tuple(Location(None, f"SIMULATED_DEMO_24H_X{number}_B20") for number in (1, 2, 3))
+DEMO = DEMO_PLATES[0]
+
+
+class Shared:
+    """Values that are made once, and live as long as somebody uses them."""
+
+    def __init__(self) -> None:
+        self._values: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
+        self._locks: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
+        self._guard = threading.Lock()
+
+    def get(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        with self._guard:
+            lock = self._locks.setdefault(key, threading.Lock())
+        with lock:
+            value = self._values.get(key)
+            if value is None:
+                value = self._values[key] = make()
+            return value
+
+
+class LoadedPlate:
+    """A plate under its saved design, with all that has been computed for it."""
+
+    def __init__(
+        self, raw: Plate, design: Design, pooled: tuple[Plate, ...], workspace: Workspace
+    ) -> None:
+        self.raw, self.design = raw, design
+        self.plate = design.apply(raw)
+        self.methods = Methods(self.plate, pooled, workspace.cache)
+        self.work = workspace.work(self.plate)
+        self._results = Shared()
+
+    def result(
+        self, settings: Settings, decisions: Iterable[Decision], progress: Progress = silent
+    ) -> Result:
+        """The analysis. Sessions that ask for the same one get the same object."""
+        key = settings, tuple(decisions)
+        return self._results.get(key, lambda: compute(self.methods, *key, progress))
+
+
+_reads, _loaded = Shared(), Shared()
+_latest: deque[LoadedPlate] = deque(maxlen=1)  # outlives its sessions, so that a reload is quick
+
+
+def load(
+    location: Location,
+    workspace: Workspace,
+    progress: Progress = silent,
+    *,
+    pooled: Iterable[Location] = (),
+    keep: bool = False,
+) -> LoadedPlate:
+    """Read a plate, unless it is in memory and its files have not changed.
+
+    AGMM pools its wells with those of the plates in `pooled`. With `keep`, it stays in memory
+    after its last session has closed, until another plate takes that place.
+    """
+    others = tuple(load(other, workspace, progress).plate for other in pooled)
+    raw = _reads.get((location, _fingerprint(location)), lambda: _read(location, progress))
+    design = workspace.work(raw).design()
+    key = id(raw), design, tuple(map(id, others)), workspace.folder
+    loaded = _loaded.get(key, lambda: LoadedPlate(raw, design, others, workspace))
+    if keep:
+        _latest.append(loaded)
+    return loaded
+
+
+def _fingerprint(location: Location) -> Hashable:
+    if location.path is None:
+        return None
+    if reader.is_streamed(location.path):
+        return reader.fingerprint(location.path)
+    return tuple(reader.fingerprints(location.path).items())
+
+
+def _read(location: Location, progress: Progress) -> Plate:
+    if location.path is None:
+        progress("Simulating the demo plate", 0.0)
+        return simulation.demo_plate(DEMO_PLATES.index(location) + 1)
+    return reader.read_plate(location.path, name=location.name, progress=progress)

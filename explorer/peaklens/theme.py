@@ -1,0 +1,106 @@
+"""Colours and figure styling. The data colours read on both the light and the dark theme."""
+
+from typing import Any
+
+from bokeh.palettes import interp_palette
+from bokeh.plotting import figure
+
+from peaklens_core.settings import METHODS
+
+# Mostly Okabe and Ito's palette, which colour-blind readers can tell apart.
+METHOD_COLORS = {
+    "plate": "#009e73",
+    "bayes": "#8e6fd8",
+    "bayes_mle": "#56b4e9",
+    "kmeans": "#e69f00",
+    "agmm": "#cc79a7",
+    "gmm": "#999933",
+    "published": "#8a94a0",
+}
+METHOD_LABELS = METHODS | {"published": "Published"}
+GENE_COLORS = MAJOR, MINOR = "#2f80d8", "#e2622b"
+NEUTRAL = "#8a94a0"
+WARNING = "#d9480f"
+
+# Each of these is also a CSS variable throughout the page: `var(--pl-accent)`.
+SURFACES = {
+    False: {
+        "page": "#f2f4f7",
+        "card": "#ffffff",
+        "line": "#dfe3e9",
+        "wash": "#eef1f5",
+        "ink": "#1c2430",
+        "muted": "#5d6877",
+        "accent": "#1f66c1",
+        "on-accent": "#ffffff",
+        "good": "#1a7f52",
+        "warn": "#a15c00",
+        "bad": "#c92a2a",
+    },
+    True: {
+        "page": "#101419",
+        "card": "#1a2028",
+        "line": "#2e3744",
+        "wash": "#262e39",
+        "ink": "#e4e9f0",
+        "muted": "#9aa6b6",
+        "accent": "#74b0f7",
+        "on-accent": "#101419",
+        "good": "#56c596",
+        "warn": "#f0b350",
+        "bad": "#ff8585",
+    },
+}
+
+
+def ink(dark: bool) -> str:
+    """The colour of text, and of marks that must stand out from every data colour."""
+    return SURFACES[dark]["ink"]
+
+
+def diverging(dark: bool) -> tuple[str, ...]:
+    """For z-scores: blue below zero and red above, fading into the page at zero."""
+    ends = ("#7fbcff", "#3a72b4", "#b8503f", "#ff9a80")
+    if not dark:
+        ends = ("#1d5fa8", "#8dbadf", "#eda38a", "#b5202e")
+    return interp_palette((*ends[:2], SURFACES[dark]["wash"], *ends[2:]), 65)
+
+
+def sequential(dark: bool) -> tuple[str, ...]:
+    """For densities and counts: from the page's colour to its ink."""
+    middle = ("#46566b", "#93a5bd") if dark else ("#b4c0d0", "#62738b")
+    return interp_palette((SURFACES[dark]["card"], *middle, ink(dark)), 64)
+
+
+def make_figure(x_label: str = "", y_label: str = "", **options: Any) -> figure:
+    """A figure in the app's style. The page itself colours axes and legends for the theme."""
+    defaults = {"sizing_mode": "stretch_both", "tools": "", "toolbar_location": None}
+    plot = figure(x_axis_label=x_label or None, y_axis_label=y_label or None, **defaults | options)
+    plot.outline_line_color = None
+    plot.toolbar.logo = None
+    return plot
+
+
+def css_variables() -> str:
+    """A style sheet that defines the colours of both themes."""
+
+    def block(selector: str, colors: dict[str, str]) -> str:
+        return f"{selector} {{{''.join(f'--pl-{k}: {v};' for k, v in colors.items())}}}"
+
+    data = METHOD_COLORS | {"major": MAJOR, "minor": MINOR}
+    return block(":root", SURFACES[False] | data) + block(":root.dark", SURFACES[True])
+
+
+def material_theme() -> dict[str, Any]:
+    """The same look for Material widgets."""
+
+    def variant(colors: dict[str, str]) -> dict[str, Any]:
+        palette = {
+            "primary": {"main": colors["accent"]},
+            "background": {"default": colors["card"], "paper": colors["card"]},
+            "text": {"primary": colors["ink"], "secondary": colors["muted"]},
+        }
+        typography = {"fontSize": 12, "button": {"textTransform": "none"}}
+        return {"palette": palette, "typography": typography, "shape": {"borderRadius": 6}}
+
+    return {"light": variant(SURFACES[False]), "dark": variant(SURFACES[True])}

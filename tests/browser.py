@@ -1,0 +1,130 @@
+"""Driving the explorer in Chromium.
+
+    with serve(tmp_path / "workspace") as server, chromium() as browser:
+        with visit(browser, server, "?tab=quality") as page:
+            ...
+
+`visit` fails on a console error or a request that leaves the server.
+"""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from playwright.sync_api import expect, sync_playwright
+
+ROOT = Path(__file__).parents[1]
+PATIENCE = 180  # seconds: the first start compiles the kernels, perhaps on a busy machine
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
+expect.set_options(timeout=60_000)
+
+
+class Server:
+    """`panel serve explorer` on a free loopback port."""
+
+    def __init__(self, workspace, path=None, options=(), env=None):
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            self.port = probe.getsockname()[1]
+        self.workspace = Path(workspace)
+        self.workspace.parent.mkdir(parents=True, exist_ok=True)
+        self.log = self.workspace.with_name(f"server-{self.port}.log")
+        self.url = f"http://127.0.0.1:{self.port}/explorer"
+        self._env = {**os.environ, "PEAKLENS_WORKSPACE": str(workspace), **(env or {})}
+        self._command = [
+            *(sys.executable, "-m", "panel", "serve", str(ROOT / "explorer")),
+            *("--address", "127.0.0.1", "--port", str(self.port)),
+            *("--allow-websocket-origin", f"127.0.0.1:{self.port}", *options),
+            *(("--args", str(path)) if path else ()),
+        ]
+
+    def start(self):
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(self._command, env=self._env, stdout=log, stderr=log)
+        deadline = time.monotonic() + PATIENCE
+        while self.process.poll() is None and time.monotonic() < deadline:
+            with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
+                return
+            time.sleep(0.1)
+        self.kill()
+        raise RuntimeError(f"The server did not start:\n{self.log.read_text()}")
+
+    def kill(self):
+        """Stop the server with no chance to clean up."""
+        self.process.kill()
+        self.process.wait()
+
+
+@contextmanager
+def serve(workspace, path=None, *, options=(), env=None):
+    """A server for the plate at `path`, or for the demo. Its log must hold no traceback."""
+    server = Server(workspace, path, options, env)
+    server.start()
+    try:
+        yield server
+    finally:
+        server.kill()
+    assert "Traceback" not in server.log.read_text(), server.log.read_text()
+
+
+@contextmanager
+def chromium():
+    """The Chromium or Chrome on PATH, or else Playwright's own."""
+    found = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=next(found, None), args=QUIET)
+        yield browser
+        browser.close()
+
+
+@contextmanager
+def visit(browser, server, query="", *, size=(1440, 900), dark=False, guide=False, wait=True):
+    """A new browser session. With `wait`, it is handed over once results are current."""
+    context = browser.new_context(
+        viewport={"width": size[0], "height": size[1]}, color_scheme="dark" if dark else "light"
+    )
+    context.set_default_timeout(PATIENCE * 1000)
+    if not guide:
+        context.add_init_script("localStorage.setItem('peaklens-guided', 'yes')")
+    page, faults = context.new_page(), []
+    own = (f"http://127.0.0.1:{server.port}/", "data:", "blob:")
+    page.on("console", lambda note: note.type == "error" and faults.append(note.text))
+    page.on("pageerror", lambda error: faults.append(str(error)))
+    page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
+    try:
+        page.goto(server.url + query)
+        if wait:
+            settle(page)
+        yield page
+        assert not faults, faults
+    finally:
+        context.close()
+
+
+def answered(page):
+    """Wait until the server has answered every key and click so far."""
+    page.wait_for_function("window.peaklens?.answered()")
+
+
+def settle(page, state="current"):
+    """Wait until the z-scores are "current", or until all background work is "idle"."""
+    answered(page)
+    page.locator(f"#status[data-{state}=yes]").wait_for(state="attached")
+
+
+def press(page, *keys):
+    """Press keys without a pause between them, then wait for the answer."""
+    for key in keys:
+        page.keyboard.press(key)
+    answered(page)
+
+
+def open_tab(page, title):
+    page.get_by_role("tab", name=title, exact=True).click()
+    answered(page)
