@@ -1,0 +1,142 @@
+"""Who may use the explorer, and which of the server's files they may reach."""
+
+import hashlib
+import ipaddress
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from peaklens_core.errors import InputError
+from peaklens_core.workspace import Workspace
+
+GUEST = "guest"  # Panel's name for someone who has not logged in
+PROXY_HEADERS = ("forwarded", "via", "x-forwarded-", "x-real-ip", "x-original-", "x-scheme")
+SESSION_NAMES = {"bokeh-session-id", "bokeh-token"}
+
+
+class AccessDenied(InputError):
+    """The visitor may not use the explorer, or may not reach a path."""
+
+
+@dataclass(frozen=True)
+class Access:
+    """What one visitor may reach. The default is the machine's own user, who may reach it all.
+
+    A login or a data root confines a visitor to the data root and to their own uploads.
+    """
+
+    user: str = ""  # the login, or "" without one
+    data_root: Path | None = None
+    uploads: Path | None = None  # the folder of this visitor's dropped files
+
+    @classmethod
+    def of(cls, user: str, workspace: Workspace, data_root: Path | None = None) -> "Access":
+        owner = hashlib.sha256(user.encode()).hexdigest()[:16] if user else "local"
+        return cls(user, data_root, workspace.folder / "uploads" / owner)
+
+    @property
+    def confined(self) -> bool:
+        return bool(self.user or self.data_root)
+
+    @property
+    def home(self) -> Path | None:
+        """Where browsing starts, or None if nothing may be browsed."""
+        if self.confined:
+            return self.data_root and self.data_root.resolve()
+        return Path.cwd()
+
+    def allows(self, path: Path) -> bool:
+        """Whether the place that `path` leads to, through links and `..`, is within reach."""
+        if not self.confined:
+            return True
+        real = Path(os.path.realpath(path))
+        roots = (root.resolve() for root in (self.data_root, self.uploads) if root)
+        return any(map(real.is_relative_to, roots))
+
+    def resolve(self, text: str | Path) -> Path:
+        """The path that a visitor means. A relative one starts from `home`.
+
+        The refusal is the same whether or not the path exists.
+        """
+        if "\0" in str(text):
+            raise InputError("A path cannot hold a null character.")
+        path = str(text) if self.confined else os.path.expanduser(text)  # noqa: PTH111
+        # `..` is folded first, so that the path that is checked is the one that is used.
+        resolved = Path(os.path.normpath((self.home or Path(os.sep)) / path))
+        if not self.allows(resolved):
+            where = "is outside this server's data folder"
+            raise AccessDenied(
+                f"{text} {where}." if self.data_root else "This server shares no folder."
+            )
+        return resolved
+
+    def readable(self, text: str | Path) -> Path:
+        """`resolve`, for a path that will be read with all that is in it."""
+        path = self.resolve(text)
+        pending, seen = [path] if self.confined else [], set()
+        while pending:
+            folder = Path(os.path.realpath(pending.pop()))
+            if folder in seen or not folder.is_dir() or not os.access(folder, os.R_OK):
+                continue
+            seen.add(folder)
+            with os.scandir(folder) as entries:
+                for entry in entries:
+                    if entry.is_symlink() and not self.allows(Path(entry.path)):
+                        raise AccessDenied(
+                            f"{entry.name} is a link that leads out of this server's data folder."
+                        )
+                    if entry.is_dir():
+                        pending.append(Path(entry.path))
+        return path
+
+
+def admit(request: Any, user: str | None) -> str:
+    """The login of whoever starts a session: "" for the machine's own user.
+
+    `user` is `panel.state.user`. Anyone else gets `AccessDenied`.
+    """
+    if user == GUEST:
+        raise AccessDenied("Guests get no data. Log in to use Peaklens.")
+    if not user and (doubt := _why_not_local(request)):
+        raise AccessDenied(
+            f"{doubt} Without a login, Peaklens serves only a browser on the server's own "
+            "machine, at localhost. To share it, turn the login on: see docs/server.md."
+        )
+    return user or ""
+
+
+def _why_not_local(request: Any) -> str:
+    """What casts doubt on a request being the local user's own, or ""."""
+    if not _is_loopback(getattr(request, "remote_ip", None)):
+        return "This request comes from another machine."
+    headers = {name.lower(): value for name, value in request.headers.items()}
+    if not _is_local_url(f"//{getattr(request, 'host', '')}"):
+        return "This request names another host."
+    if any(name.startswith(PROXY_HEADERS) for name in headers) or request.version == "HTTP/1.0":
+        return "This request came through a proxy."
+    # Whoever knows a session's id can join it, so no other site may choose or learn one.
+    embedded = request.path.endswith("/autoload.js")
+    foreign = "origin" in headers and not _is_local_url(headers["origin"])
+    if embedded or foreign or SESSION_NAMES & {*request.query_arguments, *headers}:
+        return "This request was made for another site."
+    return ""
+
+
+def _is_local_url(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return False
+    return parts.username is None and (
+        parts.hostname == "localhost" or _is_loopback(parts.hostname)
+    )
+
+
+def _is_loopback(address: str | None) -> bool:
+    try:
+        parsed = ipaddress.ip_address(address or "")
+    except ValueError:
+        return False
+    return (getattr(parsed, "ipv4_mapped", None) or parsed).is_loopback

@@ -1,0 +1,112 @@
+"""`peaklens serve`: the explorer, on the loopback interface only."""
+
+import argparse
+import json
+import os
+import secrets
+import socket
+import threading
+import webbrowser
+from pathlib import Path
+from typing import Any
+
+from peaklens.server import Options, session_page
+from peaklens_core.errors import InputError
+
+ADDRESS = "127.0.0.1"
+USUAL_PORT = 5006
+LARGEST_FORM = 2**20  # bytes; files come in pieces over the page's socket, never in a request
+LOGIN_PAGE = str(Path(__file__).parents[1] / "static" / "login.html")  # Panel's uses the internet
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    Options.add_arguments(parser)
+    parser.add_argument(
+        "--port",
+        type=int,
+        help=f"the port on {ADDRESS} (default: {USUAL_PORT}, or a free one if that is taken)",
+    )
+    parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
+    parser.add_argument(
+        "--login",
+        type=Path,
+        metavar="FILE",
+        help='turn the login on, with the users in a JSON file: {"name": "password"}',
+    )
+    parser.add_argument(
+        "--public-host",
+        metavar="HOST[:PORT]",
+        help="the name under which a proxy offers this server to others (needs --login)",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    from panel.io.server import get_server
+
+    options = Options(args.path, args.workspace, args.data_root)
+    _check(options, args)
+    login, port = _login(args.login), _free_port(args.port)
+    hosts = [f"{ADDRESS}:{port}", f"localhost:{port}"]
+    if public := args.public_host:
+        hosts += [public] if ":" in public else [f"{public}:80", f"{public}:443"]
+    server = get_server(
+        {"/": lambda: session_page(options)},
+        port=port,
+        address=ADDRESS,
+        websocket_origin=hosts,
+        title="Peaklens",
+        http_server_kwargs={"max_body_size": LARGEST_FORM},
+        **login,
+    )
+    url = f"http://{hosts[0]}/"
+    server.start()
+    print(f"Peaklens is at {url} (Ctrl+C stops it)", flush=True)
+    if not args.no_browser:  # some browsers do not return until they are closed
+        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+    server.io_loop.start()
+    return 0
+
+
+def _check(options: Options, args: argparse.Namespace) -> None:
+    """Fail in the terminal for what would fail in every browser session."""
+    from peaklens_core.workspace import Workspace
+
+    if args.port is not None and not 0 <= args.port <= 65535:
+        raise InputError(f"The port must be from 0 to 65535, not {args.port}.")
+    if args.public_host and not args.login:
+        raise InputError("--public-host needs --login: only local browsers get data without one.")
+    if options.path and not options.path.exists():
+        raise InputError(f"{options.path}: There is no such file or folder.")
+    if options.data_root and not options.data_root.is_dir():
+        raise InputError(f"{options.data_root}: The data root is not a folder.")
+    Workspace(options.workspace)
+
+
+def _login(file: Path | None) -> dict[str, Any]:
+    """Panel's options for a login. It would take a mistyped file name for the password."""
+    if file is None:
+        return {}
+    try:
+        users = json.loads(file.expanduser().read_bytes())
+    except ValueError as error:
+        raise InputError(f"{file}: It is not JSON ({error}).") from error
+    entries = users.items() if isinstance(users, dict) else ()
+    if not entries or not all(name and word and isinstance(word, str) for name, word in entries):
+        raise InputError(f'{file}: It must give each user a password, as {{"name": "password"}}.')
+    return {
+        "basic_auth": users,
+        "cookie_secret": os.environ.get("PANEL_COOKIE_SECRET") or secrets.token_urlsafe(32),
+        "login_template": LOGIN_PAGE,
+        "logout_template": LOGIN_PAGE,
+    }
+
+
+def _free_port(wanted: int | None) -> int:
+    try:
+        with socket.create_server((ADDRESS, USUAL_PORT if wanted is None else wanted)) as probe:
+            return probe.getsockname()[1]
+    except OSError as error:
+        if wanted is None:
+            return _free_port(0)
+        cause = os.strerror(error.errno or 0)
+        raise InputError(f"Port {wanted} cannot be used ({cause}). Choose another.") from error
