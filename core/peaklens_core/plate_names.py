@@ -1,6 +1,7 @@
 """What a plate's name says: `<set>_<cell>_<time>_X<replicate>_<batch>[_DUO52HI53LO]`."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 _MODE = re.compile(r"(?:^|_)(?:DUO(\d\d)HI(\d\d)LO|(UNI)(\d\d)?(?:\d\d|HI|LO)?)(?=_|$)", re.I)
@@ -23,6 +24,7 @@ class PlateName(NamedTuple):
         return f"{self.group}_{self.replicate}" if self.group else ""
 
 
+@lru_cache(maxsize=2**14)
 def parse_plate_name(name: str) -> PlateName:
     """Split a name in any letter case. Every text is a valid name, but may say nothing."""
     mode = _MODE.search(name)

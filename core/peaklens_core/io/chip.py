@@ -21,7 +21,7 @@ ABSENT_BEADS = (("dp45", 11), ("dp44", 402))
 
 
 def read_chip(path: FilePath | InputFile) -> pd.DataFrame:
-    """The genes, indexed by probe id, with the columns of `Assay.genes`. Calibrators are left out."""
+    """The genes without the calibrators, by probe id, with the columns of `Assay.genes`."""
     file = InputFile.read(path)
     table = read_table(file, ["color", "probe"], aliases=ALIASES)
     table = table.reindex(columns=list(ALIASES), fill_value="")

@@ -28,6 +28,10 @@ class BadFile(InputError):
         return f"{self.file}: {self.cause}"
 
 
+class Truncated(BadFile):
+    """A file ends early."""
+
+
 @contextmanager
 def blaming(file: str) -> Iterator[None]:
     """Report a failure to read, unpack or decode as a fault of `file`."""
@@ -36,7 +40,7 @@ def blaming(file: str) -> Iterator[None]:
     except UnicodeDecodeError as error:
         raise BadFile(file, 'It is not UTF-8 text. In Excel, save it as "CSV UTF-8".') from error
     except EOFError as error:
-        raise BadFile(file, "It is truncated: the compressed data end early.") from error
+        raise Truncated(file, "It is truncated: whatever came after the cut is missing.") from error
     except (zlib.error, gzip.BadGzipFile) as error:
         raise BadFile(file, f"Its compressed data are damaged ({error}).") from error
     except OSError as error:
@@ -45,6 +49,10 @@ def blaming(file: str) -> Iterator[None]:
 
 def too_large(file: str, limit: int) -> BadFile:
     return BadFile(file, f"It is larger than the limit of {limits.megabytes(limit)}.")
+
+
+def too_many_cells(file: str) -> BadFile:
+    return BadFile(file, f"It is over the limit of {limits.TABLE_CELLS:,} cells.")
 
 
 class Limited(io.RawIOBase):
@@ -109,3 +117,8 @@ def extension(name: str) -> str:
     """The ending in lower case, not counting `.gz`: `.lxb` for `A01.LXB.gz`."""
     _, dot, ending = name.lower().removesuffix(".gz").rpartition(".")
     return dot + ending if dot else ""
+
+
+def stem(name: str) -> str:
+    """The name without that ending. Plate names contain dots, so only one ending goes."""
+    return name[: len(name) - len(extension(name)) - 3 * is_gzipped(name)]

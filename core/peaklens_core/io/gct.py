@@ -95,7 +95,8 @@ def _parse(lines: Iterator[Line], choice: ColumnChoice, file: str) -> AnnotatedM
     header = [_unquoted(cell) for cell in split(*next(lines, (3, "")), width - 1)]
     chosen = [lead + at for at in chosen_columns(header[lead:], choice, row_count, file)]
     last = max(chosen, default=lead - 1)
-    fields, rows, values = {}, [], []
+    fields, values = {}, []
+    rows: list[list[str]] = []
     for index, (number, line) in enumerate(lines):
         cells = split(number, line, last)
         if index < column_fields:

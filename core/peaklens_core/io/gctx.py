@@ -93,7 +93,7 @@ def _dataset(file: "h5py.File", key: str, name: str) -> "h5py.Dataset":
 
 
 def _texts(dataset: "h5py.Dataset", name: str, positions: list[int] | None = None) -> list[str]:
-    if dataset.size > limits.ARCHIVE_MEMBERS or dataset.nbytes > limits.TABLE_BYTES:
+    if dataset.size > limits.MATRIX_IDS or dataset.nbytes > limits.TABLE_BYTES:
         raise BadFile(name, f"{dataset.name} is too long: it has {dataset.size:,} values.")
     cells = dataset[()].ravel()
     return [_text(cell) for cell in (cells if positions is None else cells[positions]).tolist()]

@@ -26,22 +26,7 @@ class Beads(NamedTuple):
 
 def parse_lxb(content: bytes, file: str) -> Beads:
     """Read the bytes of an LXB file. Fields, widths and byte order come from its header."""
-    if not content.startswith(b"FCS"):
-        raise BadFile(
-            file, "It is not an LXB file: it has no FCS header." if content else "It is empty."
-        )
-    if len(content) < HEADER_BYTES:
-        raise BadFile(file, "It is truncated: it ends inside its header.")
-    text_start, text_end, start, end = (
-        _whole_number(content[at : at + 8].decode("latin-1").strip() or "0", "an offset", file)
-        for at in (10, 18, 26, 34)
-    )
-    if text_end >= len(content):
-        raise BadFile(file, "It is truncated: it ends inside its header.")
-    if not HEADER_BYTES <= text_start < text_end < text_start + MAX_TEXT_BYTES:
-        raise BadFile(file, "Its header is damaged: the offsets of its keywords are impossible.")
-    keywords = _keywords(content[text_start : text_end + 1].decode("latin-1"))
-
+    keywords, text_end, start, end = _header(content, file)
     stated_start = _whole_number(keywords.get("$BEGINDATA", "0"), "$BEGINDATA", file)
     if start and stated_start and start != stated_start:
         raise BadFile(file, "Its header is damaged: it gives two starts for the beads.")
@@ -60,6 +45,14 @@ def parse_lxb(content: bytes, file: str) -> Beads:
     beads = np.frombuffer(content, bead, count, start)
     colors, intensities = (np.ascontiguousarray(beads[f]) for f in (COLOR_FIELD, INTENSITY_FIELD))
     return Beads(colors, intensities, well_name(keywords.get("$SMNO", "")))
+
+
+def stated_well(start: bytes, file: str) -> str:
+    """The well that the header gives, from the first bytes of a file."""
+    well = well_name(_header(start, file)[0].get("$SMNO", ""))
+    if not well:
+        raise BadFile(file, "Neither its name nor its header gives a well from A01 to P24.")
+    return well
 
 
 def write_lxb(path: FilePath, well: str, colors: np.ndarray, intensities: np.ndarray) -> None:
@@ -84,6 +77,25 @@ def write_lxb(path: FilePath, well: str, colors: np.ndarray, intensities: np.nda
         packed[9] = 255  # This byte names the operating system; 255 is "unknown".
         content = bytes(packed)
     Path(path).write_bytes(content)
+
+
+def _header(content: bytes, file: str) -> tuple[dict[str, str], int, int, int]:
+    """The keywords, the offset of their last byte, and those of the first and last of the data."""
+    if not content.startswith(b"FCS"):
+        raise BadFile(
+            file, "It is not an LXB file: it has no FCS header." if content else "It is empty."
+        )
+    if len(content) < HEADER_BYTES:
+        raise BadFile(file, "It is truncated: it ends inside its header.")
+    text_start, text_end, start, end = (
+        _whole_number(content[at : at + 8].decode("latin-1").strip() or "0", "an offset", file)
+        for at in (10, 18, 26, 34)
+    )
+    if text_end >= len(content):
+        raise BadFile(file, "It is truncated: it ends inside its header.")
+    if not HEADER_BYTES <= text_start < text_end < text_start + MAX_TEXT_BYTES:
+        raise BadFile(file, "Its header is damaged: the offsets of its keywords are impossible.")
+    return _keywords(content[text_start : text_end + 1].decode("latin-1")), text_end, start, end
 
 
 def _keywords(text: str) -> dict[str, str]:

@@ -8,8 +8,8 @@ from functools import cache
 import pandas as pd
 
 from peaklens_core.io.files import BadFile, FilePath, InputFile
-from peaklens_core.io.table import Row, Table, clean, open_table
-from peaklens_core.io.treatments import TREATMENT_ALIASES, standardize_treatments
+from peaklens_core.io.table import AmbiguousTable, Row, Table, clean, header_key, open_table
+from peaklens_core.io.treatments import TREATMENT_ALIASES, VAGUE_HEADINGS, standardize_treatments
 from peaklens_core.plate_names import parse_plate_name
 from peaklens_core.wells import well_name
 
@@ -35,16 +35,18 @@ class OtherPlates(BadFile):
     """The plate map describes other plates."""
 
 
-def read_plate_map(path: FilePath | InputFile, plate_name: str) -> pd.DataFrame:
+def read_plate_map(
+    path: FilePath | InputFile, plate_name: str, *, must_list_plate: bool = False
+) -> pd.DataFrame:
     """The rows for one plate, indexed by well name, as text with "" for missing values.
 
     Common headers (compound, dose, unit, type) become `Plate.ANNOTATION_COLUMNS`, which are
-    always present. Other columns are kept as they are.
+    always present. Other columns are kept as they are. With `must_list_plate`, a map that does
+    not name the plate in a column is refused.
     """
     file = InputFile.read(path)
-    aliases = WELL_ALIASES | PLATE_ALIASES | TREATMENT_ALIASES
-    table = open_table(file, [("well", "inst_id", "row")], aliases=aliases, sheet=plate_name)
-    frame = table.frame(_rows_of_plate(table, plate_name))
+    table = _open(file, plate_name)
+    frame = table.frame(_rows_of_plate(table, plate_name, must_list_plate))
     frame = frame.map(lambda cell: "" if MISSING.fullmatch(cell) else cell)
     wells = _wells(frame, file.name)
     frame = standardize_treatments(frame.loc[wells.index], table)
@@ -55,9 +57,30 @@ def read_plate_map(path: FilePath | InputFile, plate_name: str) -> pd.DataFrame:
     return frame.set_index("well").sort_index()
 
 
-def _rows_of_plate(table: Table, plate_name: str) -> Iterator[Row]:
+def is_plate_map(file: InputFile, plate_name: str = "") -> bool:
+    """Whether a table's header says that it gives the treatment of wells."""
+    try:
+        headings = _open(file, plate_name).headings
+    except AmbiguousTable:  # Reading it will say why.
+        return True
+    except BadFile:
+        return False
+    keys = set(map(header_key, headings.values()))
+    compound = header_key(headings.get("pert_iname", "name"))
+    has_treatments = compound not in map(header_key, VAGUE_HEADINGS) or "pert_dose" in headings
+    return (has_treatments or "perttype" in keys) and "action" not in keys  # not decisions
+
+
+def _open(file: InputFile, plate_name: str) -> Table:
+    aliases = WELL_ALIASES | PLATE_ALIASES | TREATMENT_ALIASES
+    return open_table(file, [("well", "inst_id", "row")], aliases=aliases, sheet=plate_name)
+
+
+def _rows_of_plate(table: Table, plate_name: str, must_list_plate: bool) -> Iterator[Row]:
     """Of a table with many plates, only the rows of the one that best matches the name."""
     column = next((c for c in ("inst_id", *PLATE_ALIASES) if c in table.columns), None)
+    if column is None and must_list_plate:
+        raise OtherPlates(table.file, f"It does not say that it describes {plate_name}.")
     if column is None:
         yield from table.rows
         return
@@ -77,7 +100,8 @@ def _rows_of_plate(table: Table, plate_name: str) -> Iterator[Row]:
     unnamed = plates.pop("", [])
     best = max(map(closeness, plates), default=0)
     matching = [listed for listed in plates if closeness(listed) == best]
-    if len(matching) > 1 or (plates and not best and _is_another_experiment(plate, plate_name)):
+    is_foreign = not best and (must_list_plate or _is_another_experiment(plate, plate_name))
+    if len(matching) > 1 or is_foreign:
         listed = ", ".join(matching[:3]) + (", ..." if len(matching) > 3 else "")
         cause = f"It describes {listed} (column '{header}'), not {plate_name}."
         raise OtherPlates(table.file, cause)

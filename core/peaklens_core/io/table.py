@@ -5,13 +5,14 @@ import io
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
 import pandas as pd
 
 from peaklens_core.io import limits
-from peaklens_core.io.files import BadFile, FilePath, InputFile, blaming, extension
+from peaklens_core.io.files import BadFile, FilePath, InputFile, blaming, extension, too_many_cells
 from peaklens_core.io.workbook import WORKBOOK_EXTENSIONS, read_sheets
 
 SEPARATORS = "\t,;"
@@ -22,8 +23,8 @@ Required = Sequence[str | tuple[str, ...]]  # of a tuple, any one column will do
 Aliases = Mapping[str, Sequence[str]]
 
 
-class MissingColumns(BadFile):
-    """The file is not the kind of table that was asked for."""
+class AmbiguousTable(BadFile):
+    """The file has the columns that were asked for, but more than once."""
 
 
 class Table(NamedTuple):
@@ -52,7 +53,7 @@ class Table(NamedTuple):
                 )
             kept[line] = cells[:width]
             if len(kept) * width > limits.TABLE_CELLS:
-                raise BadFile(self.file, f"It is over the limit of {limits.TABLE_CELLS:,} cells.")
+                raise too_many_cells(self.file)
         index = pd.Index(list(kept), dtype="int64", name="line")
         frame = pd.DataFrame(list(kept.values()), index, self.columns, dtype=object)
         return frame[[c for c in self.columns if self.headings[c] or (frame[c] != "").any()]]
@@ -106,11 +107,11 @@ def open_table(
             raise faults[0]
         listed = ", ".join(f"'{need[0]}'" for need in nearest)
         cause = f"No header row with the column{'s' * (len(nearest) > 1)} {listed} was found."
-        raise MissingColumns(file.name, cause if file.content.strip() else "It is empty.")
+        raise BadFile(file.name, cause if file.content.strip() else "It is empty.")
     table = _choose(found, sheet) if is_workbook else max(found.values(), key=_header_width)
     for name in known.keys() & table.headings.keys():
         if list(table.headings.values()).count(table.headings[name]) > 1:
-            raise BadFile(file.name, f"Two columns are named '{table.headings[name]}'.")
+            raise AmbiguousTable(file.name, f"Two columns are named '{table.headings[name]}'.")
     return table
 
 
@@ -119,6 +120,7 @@ def clean(cell: str) -> str:
     return unicodedata.normalize("NFC", cell.replace("\0", "").replace("\u200b", "")).strip()
 
 
+@lru_cache(maxsize=4096)
 def header_key(heading: str) -> str:
     """What is left of a heading without case, punctuation and a bracketed unit."""
     plain = unicodedata.normalize("NFKC", heading[:200]).casefold()
@@ -155,22 +157,26 @@ def _choose(sheets: dict[str, Table], wanted: str) -> Table:
         return sheets[max(named or sheets, key=len)]
     file = next(iter(sheets.values())).file
     advice = f"Keep one, or name one '{wanted}'." if wanted else "Keep one."
-    raise BadFile(file, f"Several sheets hold such a table: {', '.join(sheets)}. {advice}")
+    raise AmbiguousTable(file, f"Several sheets hold such a table: {', '.join(sheets)}. {advice}")
+
+
+def split_rows(lines: Iterable[str], separator: str, file: str, first: int = 1) -> Iterator[Row]:
+    """The cells of each row, with the number of the line on which it starts."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    line = first
+    try:
+        with blaming(file):
+            for cells in reader:
+                yield line, cells
+                line = first + reader.line_num
+    except csv.Error as error:
+        cause = f"Line {line} has a misplaced quote or too long a field ({error})."
+        raise BadFile(file, cause) from error
 
 
 def _rows(file: InputFile, separator: str, limit: int) -> Iterator[Row]:
     text = io.TextIOWrapper(file.open(limit), "utf-8-sig", newline="")
-    reader = csv.reader(
-        _lines(text, file.name), delimiter=separator, skipinitialspace=True, strict=True
-    )
-    line = 1
-    try:
-        with blaming(file.name):
-            for cells in reader:
-                yield line, cells
-                line = reader.line_num + 1
-    except csv.Error as error:
-        raise BadFile(file.name, f"Line {line} has a misplaced quote ({error}).") from error
+    return split_rows(_lines(text, file.name), separator, file.name)
 
 
 def _lines(text: io.TextIOWrapper, file: str) -> Iterator[str]:

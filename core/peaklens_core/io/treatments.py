@@ -5,18 +5,19 @@ import unicodedata
 
 import pandas as pd
 
-from peaklens_core.io.files import BadFile
+from peaklens_core.io.numbers import NUMBER, parse_numbers
 from peaklens_core.io.table import Table, header_key
 from peaklens_core.plate import Plate
 
 _DOSE_WORDS = ("dose", "concentration", "conc", "final_concentration", "final_conc")
 _UNITS = ("um", "μm", "nm", "mm", "ng/ml", "ug/ml", "μg/ml")
+VAGUE_HEADINGS = ("name", "sample", "sample_name")  # Scanners' summaries have these too.
 TREATMENT_ALIASES = {
     "pert_type": ("type", "well_type", "sample_type", "treatment_type", "control_type", "role"),
     "pert_iname": (
         *("cmap_name", "compound", "compound_name", "drug", "drug_name", "treatment"),
         *("treatment_name", "perturbagen", "perturbation", "pert_name", "pert_desc"),
-        *("pert_mfc_desc", "cpd", "condition", "name", "sample", "sample_name", "compound_id"),
+        *("pert_mfc_desc", "cpd", "compound_id", "condition", *VAGUE_HEADINGS),
     ),
     "pert_dose": (*_DOSE_WORDS, *(f"{word}_{unit}" for word in _DOSE_WORDS for unit in _UNITS)),
     "pert_dose_unit": ("unit", "units", *(f"{w}_unit{s}" for w in _DOSE_WORDS for s in ("", "s"))),
@@ -36,8 +37,7 @@ TYPES = {
 }
 _TYPE_OF = {header_key(word): kind for kind, words in TYPES.items() for word in (kind, *words)}
 _BROAD_TYPE = re.compile(r"(trt|ctl|lma)_\S+", re.I)
-_DOSE = re.compile(r"([0-9]*[.,]?[0-9]+(?:e[-+]?[0-9]{1,3})?) ?([a-zμ%][a-zμ%/]*)?", re.I)
-_THOUSANDS = r"[1-9][0-9]{0,2}%s[0-9]{3}"
+_DOSE = re.compile(f"({NUMBER}) ?([a-zμ%][a-zμ%/]*)?", re.I)
 
 
 def standardize_treatments(frame: pd.DataFrame, table: Table) -> pd.DataFrame:
@@ -60,31 +60,11 @@ def _pert_type(written: str, compound: str) -> str:
 def _doses(written: pd.Series, table: Table) -> tuple[pd.Series, pd.Series]:
     """Numbers and the units written after them. Words such as "high" stay as they are."""
     parts = {n: _DOSE.fullmatch(unicodedata.normalize("NFKC", text)) for n, text in written.items()}
-    numbers = {line: part[1] for line, part in parts.items() if part}
-    # The decimal marks that the column proves, by a number that cannot be in thousands.
-    proven = {
-        mark
-        for mark in ".,"
-        for number in numbers.values()
-        if mark in number and not re.fullmatch(_THOUSANDS % re.escape(mark), number)
-    }
-    decimal = proven or {
-        "," if table.separator == ";" and "," in "".join(numbers.values()) else "."
-    }
+    found = {line: part for line, part in parts.items() if part}
+    numbers = parse_numbers({n: part[1] for n, part in found.items()}, table.file, table.separator)
     doses, units = written.copy(), pd.Series("", written.index, object)
-    for line, part in parts.items():
-        if part is None:
-            continue
-        mark = "," if "," in part[1] else "."
-        if decimal != {mark} and re.fullmatch(_THOUSANDS % re.escape(mark), part[1]):
-            whole, fraction = part[1].split(mark)
-            raise BadFile(
-                table.file,
-                f"Line {line}: the dose '{part[1]}' could be {whole}{fraction} or "
-                f"{whole}.{fraction}. Write all doses with a decimal point and no thousands mark.",
-            )
-        doses[line] = f"{float(part[1].replace(',', '.')):.12g}"
-        units[line] = (part[2] or "").replace("μ", "µ")
+    doses.loc[list(found)] = [f"{number:.12g}" for number in numbers.values()]
+    units.loc[list(found)] = [(part[2] or "").replace("μ", "µ") for part in found.values()]
     return doses, units
 
 

@@ -2,12 +2,14 @@
 
 import datetime
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
+from typing import Any
 
 from peaklens_core.io import limits
-from peaklens_core.io.files import BadFile, InputFile, extension, too_large
+from peaklens_core.io.files import BadFile, InputFile, extension, too_large, too_many_cells
 
 WORKBOOK_EXTENSIONS = (".xlsx", ".xlsm", ".xls", ".ods")
 
@@ -39,16 +41,35 @@ def read_sheets(file: InputFile) -> dict[str, Iterator[tuple[int, list[str]]]]:
         raise BadFile(file.name, f"It is not a readable Excel workbook ({error}).") from error
 
 
-def _cells(sheet, file: str) -> list[list[str]]:  # type: ignore[no-untyped-def]
+def _cells(sheet: Any, file: str) -> list[list[str]]:
     sheet.reset_dimensions()  # The saved ones may be wrong.
-    rows, count = [], 0
+    rows: list[list[str]] = []
+    width = 1
     for values in sheet.iter_rows(values_only=True):
-        count += len(values) + 1
-        if count > limits.TABLE_CELLS:
-            raise BadFile(file, f"It is over the limit of {limits.TABLE_CELLS:,} cells.")
         rows.append([_text(value) for value in values])
-    width = max(map(len, rows), default=0)
-    return [row + [""] * (width - len(row)) for row in rows[:30]] + rows[30:]
+        while rows[-1] and not rows[-1][-1]:
+            rows[-1].pop()
+        width = max(width, len(rows[-1]))
+        if len(rows) * width > limits.TABLE_CELLS:
+            raise too_many_cells(file)
+    rows = [row + [""] * (width - len(row)) for row in rows]
+    _fill_merged(rows, sheet)
+    return rows
+
+
+def _fill_merged(rows: list[list[str]], sheet: Any) -> None:
+    """A compound's name is often one cell merged down over its doses. It holds for each row."""
+    from openpyxl.utils import range_boundaries
+
+    with sheet._get_source() as source:  # A streamed sheet does not list its merged cells.
+        ranges = re.findall(rb'mergeCell ref="([A-Z]+[0-9]+:[A-Z]+[0-9]+)"', source.read())
+    filled = 0
+    for merged in ranges:
+        column, first, _, last = range_boundaries(merged.decode())
+        if filled < limits.TABLE_CELLS and rows and column <= len(rows[0]):
+            for row in rows[first:last]:
+                row[column - 1] = rows[first - 1][column - 1]
+                filled += 1
 
 
 def _text(value: object) -> str:

@@ -1,0 +1,215 @@
+"""Open plates from a folder, a tree of folders, an archive, a long table or a single well."""
+
+import hashlib
+from collections.abc import Callable, Collection, Generator, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from peaklens_core.errors import InputError, unknown_name
+from peaklens_core.io.archives import ARCHIVE_ENDING, is_zip
+from peaklens_core.io.assembly import Choices, assemble, describe
+from peaklens_core.io.entries import Damage
+from peaklens_core.io.files import FilePath, InputFile
+from peaklens_core.io.gathering import gather
+from peaklens_core.io.survey import Survey
+from peaklens_core.parallel import Progress, silent
+from peaklens_core.plate import Plate, Problem
+
+NAMES_SHOWN = 12
+
+
+class FailedPlate(NamedTuple):
+    """A plate, or an archive of unknown plates, that could not be read."""
+
+    name: str
+    cause: str
+
+
+class SeveralPlates(InputError):
+    """The path holds more than one plate, and none was chosen."""
+
+
+def read_plate(
+    path: FilePath,
+    *,
+    name: str | None = None,
+    plate_map: FilePath | InputFile | None = None,
+    pool: str | None = None,
+    revision: str | None = None,
+    ratio: float | None = None,
+    chip: FilePath | InputFile | None = None,
+    progress: Progress = silent,
+) -> Plate:
+    """Read one plate's beads, plate map and design.
+
+    `path` is a folder or tree of wells (`.lxb`, `.lxb.gz` or text), one such file, a `.zip` or
+    `.tar(.gz)` archive, or a table of well, colour and intensity. If it holds several plates,
+    `name` chooses one. `plate_map` replaces the map found among the files. `pool`, `revision`,
+    `ratio` and `chip` override what the plate's name says; see `design.assay_for`.
+
+    Unusable files are left out and listed in `Plate.problems`. `InputError` is raised if no well
+    is left, or if two files hold the same well.
+    """
+    choices = _choices(plate_map, pool, revision, ratio, chip)
+    if name:
+        with closing(_named_plates(path, [name], None, choices, progress)) as plates:
+            plate = next(plates)
+        if isinstance(plate, FailedPlate):
+            raise InputError(plate.cause)
+        return plate
+
+    survey, seen = Survey(path), []
+
+    def is_first(found: str) -> bool:
+        seen.append(found)
+        if len(seen) > NAMES_SHOWN:  # Listing a whole series could take hours.
+            raise _several(survey, seen)
+        return len(seen) == 1
+
+    with closing(gather(survey, is_first, progress, needs_maps=not plate_map)) as gathered:
+        files = next(gathered, None)
+        if len(seen) > 1:
+            for _ in gathered:
+                pass
+            raise _several(survey, seen)
+        if files is None or isinstance(files, Damage):
+            raise _no_plate(survey)
+        files.problems += [Problem(d.path[-1], d.cause) for d in survey.damage]
+        return assemble(files, survey, choices, progress)
+
+
+def iter_plates(
+    path: FilePath,
+    *,
+    names: Collection[str] | None = None,
+    skip: Callable[[str], bool] | None = None,
+    plate_map: FilePath | InputFile | None = None,
+    pool: str | None = None,
+    revision: str | None = None,
+    ratio: float | None = None,
+    chip: FilePath | InputFile | None = None,
+    progress: Progress = silent,
+) -> Iterator[Plate | FailedPlate]:
+    """Each plate under `path`, or each of `names`, one at a time and in one pass over archives.
+
+    A plate for whose name `skip` is true is not parsed. One that cannot be read gives a
+    `FailedPlate`. So does one already given, if more of its files turn up much later in a tar.
+    The other options are those of `read_plate`.
+    """
+    choices = _choices(plate_map, pool, revision, ratio, chip)
+    if names:
+        yield from _named_plates(path, names, skip, choices, progress)
+        return
+    survey = Survey(path)
+    yield from _plates(survey, lambda name: not (skip and skip(name)), choices, progress)
+    if not survey.plates and not survey.damage:
+        raise _no_plate(survey)
+
+
+def find_plates(path: FilePath) -> list[str]:
+    """The names of the plates under `path`, sorted. A compressed tar is read to its end."""
+    return list(locate_plates(path))
+
+
+def locate_plates(path: FilePath) -> dict[str, Path]:
+    """For each plate, the smallest folder or file from which `read_plate` can read it by name."""
+    survey = _full_survey(path)
+    return {survey.plates[key].name: survey.location(key) for key in sorted(survey.plates)}
+
+
+def fingerprints(path: FilePath) -> dict[str, str]:
+    """For each plate, a text that changes with the name, size or time of any of its files."""
+    survey = _full_survey(path)
+    return {survey.plates[key].name: survey.fingerprint(key) for key in sorted(survey.plates)}
+
+
+def fingerprint(path: FilePath) -> str:
+    """The same for everything under `path` at once. No archive is opened."""
+    return hashlib.sha256(str(Survey(path).stamps).encode()).hexdigest()
+
+
+def is_streamed(path: FilePath) -> bool:
+    """Whether `path` is or holds a tar, whose plates can only be listed by reading all of it."""
+    return any(not is_zip(archive.name) for archive in Survey(path).archives)
+
+
+def _choices(
+    plate_map: FilePath | InputFile | None,
+    pool: str | None,
+    revision: str | None,
+    ratio: float | None,
+    chip: FilePath | InputFile | None,
+) -> Choices:
+    map_file, chip_file = (InputFile.read(file) if file else None for file in (plate_map, chip))
+    return Choices(map_file, pool, revision, ratio, chip_file)
+
+
+def _full_survey(path: FilePath) -> Survey:
+    survey = Survey(path).list_archives()
+    if not survey.plates and (survey.damage or survey.unusable):
+        raise _no_plate(survey)
+    return survey
+
+
+def _plates(
+    survey: Survey, is_wanted: Callable[[str], bool], choices: Choices, progress: Progress
+) -> Generator[Plate | FailedPlate, None, None]:
+    with closing(gather(survey, is_wanted, progress, needs_maps=not choices.plate_map)) as gathered:
+        for files in gathered:
+            if isinstance(files, Damage):
+                file = files.path[-1]
+                yield FailedPlate(ARCHIVE_ENDING.sub("", file), f"{file}: {files.cause}")
+                continue
+            try:
+                yield assemble(files, survey, choices, progress)
+            except InputError as error:
+                yield FailedPlate(survey.plates[files.key].name, str(error))
+
+
+def _named_plates(
+    path: FilePath,
+    names: Collection[str],
+    skip: Callable[[str], bool] | None,
+    choices: Choices,
+    progress: Progress,
+) -> Generator[Plate | FailedPlate, None, None]:
+    missing = {name.upper(): name for name in names}
+
+    def is_wanted(name: str) -> bool:
+        if name.upper() in missing and skip and skip(name):
+            del missing[name.upper()]
+        return name.upper() in missing
+
+    # First without the folders and archives that are named for other plates.
+    for shortlist in (names, None):
+        survey = Survey(path, shortlist)
+        with closing(_plates(survey, is_wanted, choices, progress)) as plates:
+            for plate in plates:
+                if plate.name.upper() in survey.plates and plate.name.upper() in map(
+                    str.upper, names
+                ):
+                    missing.pop(plate.name.upper(), None)
+                    yield plate
+                if not missing:
+                    return
+                del plate  # It must not be held while the next one is read.
+        if not (missing and survey.has_passed_over):
+            break
+    found = [where.name for where in survey.plates.values()]
+    damage = describe([Problem(d.path[-1], d.cause) for d in survey.damage])
+    for name in missing.values():
+        error = unknown_name("plate", name, found) if found else _no_plate(survey)
+        yield FailedPlate(name, f"{error} {damage if found else ''}".strip())
+
+
+def _several(survey: Survey, names: list[str]) -> SeveralPlates:
+    listed = ", ".join(sorted(names)[:NAMES_SHOWN]) + (" and more" * (len(names) > NAMES_SHOWN))
+    return SeveralPlates(f"{survey.root.name} holds several plates: {listed}. Choose one by name.")
+
+
+def _no_plate(survey: Survey) -> InputError:
+    problems = [Problem(damage.path[-1], damage.cause) for damage in survey.damage]
+    problems += [Problem(found.entry.name, found.cause) for found in survey.unusable]
+    wanted = "It needs wells as .lxb or text files, or a table of well, colour and intensity."
+    return InputError(f"No plate was found in {survey.root.name}. {describe(problems) or wanted}")
