@@ -3,16 +3,21 @@
 import hashlib
 import ipaddress
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from peaklens_core.errors import InputError
+from peaklens_core.io.files import extension
+from peaklens_core.io.roles import TEXT_EXTENSIONS
+from peaklens_core.io.workbook import WORKBOOK_EXTENSIONS
 from peaklens_core.workspace import Workspace
 
 GUEST = "guest"  # Panel's name for someone who has not logged in
 PROXY_HEADERS = ("forwarded", "via", "x-forwarded-", "x-real-ip", "x-original-", "x-scheme")
+COMPANIONS = (".map", ".chip", *TEXT_EXTENSIONS, *WORKBOOK_EXTENSIONS)  # sought beside a file
 SESSION_NAMES = {"bokeh-session-id", "bokeh-token"}
 
 
@@ -73,22 +78,11 @@ class Access:
         return resolved
 
     def readable(self, text: str | Path) -> Path:
-        """`resolve`, for a path that will be read with all that is in it."""
+        """`resolve`, for a path that the reader will take, with the links that it would follow."""
         path = self.resolve(text)
-        pending, seen = [path] if self.confined else [], set()
-        while pending:
-            folder = Path(os.path.realpath(pending.pop()))
-            if folder in seen or not folder.is_dir() or not os.access(folder, os.R_OK):
-                continue
-            seen.add(folder)
-            with os.scandir(folder) as entries:
-                for entry in entries:
-                    if entry.is_symlink() and not self.allows(Path(entry.path)):
-                        raise AccessDenied(
-                            f"{entry.name} is a link that leads out of this server's data folder."
-                        )
-                    if entry.is_dir():
-                        pending.append(Path(entry.path))
+        for link in _links_read_with(path) if self.confined else ():
+            if not self.allows(link):
+                raise AccessDenied(f"{link.name} is a link out of this server's data folder.")
         return path
 
 
@@ -105,6 +99,18 @@ def admit(request: Any, user: str | None) -> str:
             "machine, at localhost. To share it, turn the login on: see docs/server.md."
         )
     return user or ""
+
+
+def _links_read_with(path: Path) -> Iterator[Path]:
+    """Each link under a folder, before it is followed, or the tables beside a file."""
+    if path.is_file():
+        yield from (at for at in path.parent.iterdir() if extension(at.name) in COMPANIONS)
+    seen = {os.path.realpath(path)}
+    for folder, subfolders, files in os.walk(path, followlinks=True):
+        yield from filter(Path.is_symlink, (Path(folder, name) for name in subfolders + files))
+        real = {os.path.realpath(Path(folder, name)): name for name in subfolders}
+        subfolders[:] = [name for target, name in real.items() if target not in seen]
+        seen.update(real)
 
 
 def _why_not_local(request: Any) -> str:

@@ -1,0 +1,102 @@
+"""Which plates are the open plate's replicates: those grouped with it, or else its namesakes."""
+
+import os
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from peaklens import registry
+from peaklens.access import Access
+from peaklens.browsing import known_plates, recent_plates
+from peaklens.registry import LoadedPlate, Location
+from peaklens_core.errors import InputError
+from peaklens_core.io.archives import ARCHIVE_ENDING
+from peaklens_core.parallel import Progress
+from peaklens_core.plate_names import parse_plate_name
+from peaklens_core.replicates import check_replicates
+from peaklens_core.workspace import Workspace
+
+
+def find_replicates(
+    location: Location, loaded: LoadedPlate, workspace: Workspace, access: Access
+) -> tuple[Location, ...]:
+    """The other plates of the group, within reach and in the order of their names.
+
+    No plate is read, and no tar is unpacked.
+    """
+    if loaded.design.group is None:
+        return named_replicates(location, loaded.plate.name, workspace, access)
+    grouped = (Location(plate.path, plate.name) for plate in workspace.group(loaded.design.group))
+    return _distinct(grouped, loaded.plate.name, access)
+
+
+def named_replicates(
+    location: Location, name: str, workspace: Workspace, access: Access
+) -> tuple[Location, ...]:
+    """The plates whose names differ from `name` only in replicate and batch.
+
+    They are sought where the plate was found, then beside it, then among the recent plates.
+    """
+    group = _group(name)
+    if not group or location.path is None:
+        return ()
+    found: list[Location] = []
+    with suppress(InputError, OSError):
+        found += known_plates(location.path) if location.name else ()
+    with suppress(OSError):
+        found += _neighbors(location.path, group, access)
+    found += (Location(plate.path, plate.name) for plate in recent_plates(workspace, access))
+    return _distinct((at for at in found if _group(at.name or "") == group), name, access)
+
+
+def save_group(
+    members: Iterable[Location], workspace: Workspace, progress: Progress, *, user: str = ""
+) -> None:
+    """Make these plates, and no others, replicates of each other. One plate stands alone.
+
+    Raises `InputError`, and saves nothing, if they cannot be replicates.
+    """
+    plates = {at: registry.load(at, workspace, progress) for at in members}
+    check_replicates([loaded.plate for loaded in plates.values()])
+    label = uuid.uuid4().hex
+    for at, loaded in plates.items():
+        assert at.path
+        workspace.remember(loaded.plate, at.path)
+        loaded.work.save_design(replace(loaded.work.design(), group=label), user=user)
+
+
+def _group(name: str) -> str:
+    return parse_plate_name(name).group.upper()
+
+
+def _neighbors(path: Path, group: str, access: Access) -> Iterator[Location]:
+    """The folders and archives beside a plate's own that are named for the same group."""
+    own = path if _group(_title(path.name)) == group else path.parent  # as in <plate>/lxb
+    if not access.allows(own.parent):
+        return
+    with os.scandir(own.parent) as entries:
+        names = sorted(entry.name for entry in entries if _group(_title(entry.name)) == group)
+    for other in (own.with_name(name) for name in names if name != own.name):
+        if ARCHIVE_ENDING.search(other.name):
+            yield Location(other, _title(other.name))
+        elif other.is_dir():
+            with suppress(InputError):  # the folder may hold results, or a link that leads out
+                yield from known_plates(access.readable(other))
+
+
+def _title(file: str) -> str:
+    return ARCHIVE_ENDING.sub("", file)
+
+
+def _distinct(places: Iterable[Location], own_name: str, access: Access) -> tuple[Location, ...]:
+    """The first readable place of each other plate."""
+    by_name: dict[str, Location] = {}
+    for at in places:
+        key = (at.name or "").upper()
+        if at.path and key != own_name.upper() and key not in by_name:
+            with suppress(InputError):
+                if access.readable(at.path).exists():
+                    by_name[key] = at
+    return tuple(by_name[key] for key in sorted(by_name))
