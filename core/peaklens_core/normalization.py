@@ -15,16 +15,19 @@ def quantile_normalize(values: np.ndarray) -> np.ndarray:
     """
     missing = np.isnan(values)
     normalized = np.full(values.shape, np.nan, values.dtype)
-    live = np.ix_(~missing.all(axis=1), ~missing.all(axis=0))
     if missing.all():
         return normalized
+    live = np.ix_(~missing.all(axis=1), ~missing.all(axis=0))
     wells = np.ascontiguousarray(values[live].T)
-    _hold_gaps_open(wells)
     order = np.argsort(wells, axis=1)
     ascending = np.take_along_axis(wells, order, axis=1)
-    target = row_medians(ascending.T)
-    twice_rank = _twice_mean_rank(ascending)
-    np.put_along_axis(wells, order, (target[twice_rank // 2] + target[-(-twice_rank // 2)]) / 2, 1)
+    ranks = _ranks_around_gaps(wells)
+    by_rank = np.empty_like(wells)
+    np.put_along_axis(by_rank, ranks, ascending, axis=1)
+    target = np.sort(row_medians(by_rank.T))
+    first, last = (np.take_along_axis(ranks, end, axis=1) for end in _runs_of_ties(ascending))
+    shared = (target[(first + last) // 2] + target[(first + last + 1) // 2]) / 2
+    np.put_along_axis(wells, order, shared, axis=1)
     normalized[live] = wells.T
     normalized[missing] = np.nan
     return normalized
@@ -59,25 +62,19 @@ def row_quantiles(values: np.ndarray, level: float) -> np.ndarray:
     return (below + (above - below) * (place % 1)).astype(values.dtype)
 
 
-def _hold_gaps_open(wells: np.ndarray) -> None:
-    """Fill the gaps of a wells × genes array with values that rank as the gene usually does."""
+def _ranks_around_gaps(wells: np.ndarray) -> np.ndarray:
+    """The ranks that each well's sorted values take, skipping those usual for its missing genes."""
     gaps = np.isnan(wells)
-    if not gaps.any():
-        return
-    usual = row_medians(wells.T)
-    by_level = np.argsort(usual, kind="stable")
-    for well in np.flatnonzero(gaps.any(axis=1)):
-        is_gap = gaps[well, by_level]
-        known = np.sort(wells[well, ~gaps[well]])
-        filled = np.interp(np.flatnonzero(is_gap), np.flatnonzero(~is_gap), known)
-        wells[well, by_level[is_gap]] = filled
+    if gaps.any():
+        gaps = gaps[:, np.argsort(row_medians(wells.T), kind="stable")]
+    return np.argsort(gaps, axis=1, kind="stable")
 
 
-def _twice_mean_rank(ascending: np.ndarray) -> np.ndarray:
-    """First plus last index of the run of equal values that each entry of a sorted row is in."""
+def _runs_of_ties(ascending: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """First and last index of the run of equal values that each entry of a sorted row is in."""
     index = np.arange(ascending.shape[1], dtype=np.int32)
     is_edge = np.ones((len(ascending), len(index) + 1), bool)
     is_edge[:, 1:-1] = ascending[:, 1:] != ascending[:, :-1]
     first = np.maximum.accumulate(np.where(is_edge[:, :-1], index, 0), axis=1)
     last = np.minimum.accumulate(np.where(is_edge[:, 1:], index, len(index))[:, ::-1], axis=1)
-    return first + last[:, ::-1]
+    return first, last[:, ::-1]

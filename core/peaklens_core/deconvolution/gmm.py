@@ -7,23 +7,37 @@ import numpy as np
 import pandas as pd
 
 from peaklens_core.deconvolution.calls import Calls
-from peaklens_core.deconvolution.mixture_fit import MIN_SIGMA, fit_groups
+from peaklens_core.deconvolution.mixture_fit import (
+    LOG_LIKELIHOOD,
+    LOWER,
+    SIGMA,
+    UPPER,
+    WEIGHT,
+    fit_groups,
+)
 from peaklens_core.deconvolution.outliers import find_inliers
 from peaklens_core.errors import InputError
 from peaklens_core.plate import ColorReads, Plate
 
 MIN_GROUP_WELLS = 3
+MIN_SPREAD = 0.1  # in standard errors, for wells with too few reads to show a spread
 CONDITION_COLUMNS = ("pert_iname", "cell_id", "pert_time")
 
 
 class AgmmCaller:
     """Outlier removal, then one mixture per group of similar wells.
 
-    The same wells of each plate in `replicates` join their groups.
+    The same wells of each plate in `replicates` join their groups. `groups` gives each well a
+    group number, in place of `similar_wells`.
     """
 
     def __init__(
-        self, plate: Plate, replicates: Sequence[Plate] = (), *, drop_outliers: bool = True
+        self,
+        plate: Plate,
+        replicates: Sequence[Plate] = (),
+        *,
+        groups: np.ndarray | None = None,
+        drop_outliers: bool = True,
     ) -> None:
         self.assay = plate.assay
         self.replicates = tuple(other for other in replicates if other is not plate)
@@ -36,9 +50,9 @@ class AgmmCaller:
             set(plate.assay.gene_colors[other.assay.genes.index != plate.assay.genes.index])
             for other in self.replicates
         ]
-        own = pd.Series(similar_wells(plate), plate.wells)
+        own = pd.Series(similar_wells(plate) if groups is None else groups, plate.wells)
         joined = [own.reindex(other.wells, fill_value=-1) for other in self.replicates]
-        self._groups = [groups.to_numpy() for groups in (own, *joined)]
+        self._groups = [numbers.to_numpy() for numbers in (own, *joined)]
 
     def call(self, reads: ColorReads) -> Calls:
         wells = len(reads.offsets) - 1
@@ -52,7 +66,7 @@ class AgmmCaller:
         counts = np.concatenate([np.diff(part.offsets) for part in parts])
         pooled = _as_reads([part.values for part in parts], counts, reads.color)
         if self.drop_outliers:
-            pooled = pooled.keep(find_inliers(pooled.values, pooled.offsets))
+            pooled = pooled.keep(find_inliers(pooled))
         calls = _call(pooled, np.concatenate(groups), self.assay.gene_count(reads.color))
         return Calls(calls.position[:, :wells], calls.sd[:, :wells])
 
@@ -85,13 +99,14 @@ def call_group(histograms: Sequence[np.ndarray], *, drop_outliers: bool = True) 
     reads = _as_reads(ascending, np.array([len(part) for part in ascending]), 0)
     keep = np.ones(len(reads.values), bool)
     if drop_outliers:
-        keep = find_inliers(reads.values, reads.offsets)
-    fit = _fit(reads.keep(keep), np.zeros(len(ascending), np.int64))
+        keep = find_inliers(reads)
+    fit = fit_groups(reads.keep(keep), np.zeros(len(ascending), np.int64))
     major, minor = _by_abundance(fit)
-    sigma, weight = np.fmax.reduce(fit[2:4], axis=1)
+    sigma, weight = np.fmax.reduce(fit[[SIGMA, WEIGHT]], axis=1)
+    log_likelihood = float(np.nansum(fit[LOG_LIKELIHOOD]))
     dropped = reads.keep(~keep)
     outliers = [dropped.well(index) for index in range(len(ascending))]
-    return GroupFit(major, minor, float(sigma), float(weight), float(np.nansum(fit[4])), outliers)
+    return GroupFit(major, minor, float(sigma), float(weight), log_likelihood, outliers)
 
 
 def call_reads(reads: np.ndarray, *, drop_outliers: bool = False) -> tuple[float, float]:
@@ -107,8 +122,8 @@ def similar_wells(plate: Plate) -> np.ndarray:
     with one that fills under three wells, share a last group: without a plate map, the plate.
     """
     table = plate.annotations.reindex(columns=list(CONDITION_COLUMNS), fill_value="")
-    table.loc[plate.is_vehicle, "pert_iname"] = "\0vehicle"
-    table.loc[plate.is_assay_control, "pert_iname"] = "\0assay control"
+    table.loc[plate.is_vehicle, "pert_iname"] = "(vehicle)"
+    table.loc[plate.is_assay_control, "pert_iname"] = "(assay control)"
     groups = table.groupby(list(CONDITION_COLUMNS), sort=False).ngroup().to_numpy()
     is_rest = (np.bincount(groups)[groups] < MIN_GROUP_WELLS) | (table["pert_iname"] == "")
     return np.where(is_rest & ~plate.is_assay_control, len(groups), groups)
@@ -118,27 +133,22 @@ def _as_reads(parts: Sequence[np.ndarray], counts: np.ndarray, color: int) -> Co
     return ColorReads(color, np.concatenate(parts), np.concatenate([[0], np.cumsum(counts)]))
 
 
-def _fit(reads: ColorReads, groups: np.ndarray) -> np.ndarray:
-    wells = np.flatnonzero((np.diff(reads.offsets) > 0) & (groups >= 0))
-    wells = wells[np.argsort(groups[wells], kind="stable")]
-    edges = np.flatnonzero(np.diff(groups[wells], prepend=-1, append=-1))
-    return fit_groups(reads.values, reads.offsets, wells, edges)
-
-
 def _by_abundance(fit: np.ndarray) -> np.ndarray:
-    return np.where(fit[3] > 0.5, fit[:2], fit[1::-1])
+    return np.where(fit[WEIGHT] > 0.5, fit[[LOWER, UPPER]], fit[[UPPER, LOWER]])
 
 
 def _call(reads: ColorReads, groups: np.ndarray, genes: int) -> Calls:
     counts = np.diff(reads.offsets)
     size = np.where(counts > 0, counts, np.nan)
     if genes == 2:
-        fit = _fit(reads, groups)
-        major_share = np.maximum(fit[3], 1 - fit[3])
-        position, sd = _by_abundance(fit), fit[2] / np.sqrt(size * [major_share, 1 - major_share])
+        fit = fit_groups(reads, groups)
+        major_share = np.maximum(fit[WEIGHT], 1 - fit[WEIGHT])
+        position, spread = _by_abundance(fit), fit[SIGMA]
+        size = size * [major_share, 1 - major_share]
     else:
         well = np.repeat(np.arange(len(counts)), counts)
         position = np.bincount(well, reads.values, len(counts))[None] / size
         squares = np.bincount(well, (reads.values - position[0, well]) ** 2, len(counts))
-        sd = np.maximum(np.sqrt(squares / size), MIN_SIGMA)[None] / np.sqrt(size)
+        spread = np.sqrt(squares / size)[None]
+    sd = np.maximum(spread, MIN_SPREAD) / np.sqrt(size)
     return Calls(position.astype(np.float32), sd.astype(np.float32))

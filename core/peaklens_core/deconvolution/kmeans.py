@@ -41,7 +41,7 @@ def call_reads(reads: np.ndarray) -> tuple[float, float]:
 @kernel
 def _call_wells(values: np.ndarray, offsets: np.ndarray, genes: int) -> np.ndarray:
     """Position, standard error and read count, as 3 × genes × wells."""
-    peaks = np.full((3, genes, len(offsets) - 1), np.nan)
+    peaks = np.zeros((3, genes, len(offsets) - 1))
     highest = HIGHEST if genes == 2 else HIGHEST_ALONE
     for well in range(len(offsets) - 1):
         first, last = offsets[well], offsets[well + 1]
@@ -50,6 +50,8 @@ def _call_wells(values: np.ndarray, offsets: np.ndarray, genes: int) -> np.ndarr
         while first < last and values[last - 1] > highest:
             last -= 1
         if first == last:
+            for gene in range(genes):
+                peaks[POSITION, gene, well] = peaks[ERROR, gene, well] = np.nan
             continue
         reads = values[first:last]
         clusters = (0, len(reads), 0, len(reads))
@@ -70,7 +72,7 @@ def _call_wells(values: np.ndarray, offsets: np.ndarray, genes: int) -> np.ndarr
 def _choose_clusters(reads: np.ndarray) -> tuple[int, int, int, int]:
     """Start and end of the major and of the minor cluster. All reads for both, if none suits."""
     count = len(reads)
-    starts = optimal_splits(reads, MAX_CLUSTERS)
+    starts = optimal_splits(reads, np.int64(MAX_CLUSTERS))  # a literal would compile it again
     chosen, least_mismatch = (0, count, 0, count), MAX_MISMATCH
     for k in range(2, MAX_CLUSTERS + 1):
         major, minor, end = (0, 0), (0, 0), count

@@ -1,15 +1,20 @@
 """Maximum likelihood for two Gaussians per well that share σ and λ within a group of wells."""
 
+import math
+
 import numba
 import numpy as np
 
 from peaklens_core.deconvolution.splits import optimal_splits
 from peaklens_core.parallel import kernel
+from peaklens_core.plate import ColorReads
 
 MIN_SIGMA = 0.01
 MIN_WEIGHT, MAX_WEIGHT = 0.1, 0.9
 LOWER, UPPER, SIGMA, WEIGHT, LOG_LIKELIHOOD = range(5)  # the rows of a fit; λ weighs LOWER
-STARTS = 3
+# The first start is the 2-means split. The others split the reads at these shares.
+START_WEIGHTS, START_SIGMA = np.array([1 / 2, 1 / 3, 2 / 3]), 0.3
+ROOT_TWO_PI = math.sqrt(2 * math.pi)
 TRIAL_ROUNDS, FINAL_ROUNDS, TOLERANCE = 8, 100, 1e-4
 
 # Sums over reads may be reordered, which lets them run on vector units.
@@ -18,112 +23,109 @@ summing_kernel = numba.njit(
 )
 
 
-@kernel
-def fit_groups(
-    values: np.ndarray, offsets: np.ndarray, wells: np.ndarray, edges: np.ndarray
-) -> np.ndarray:
-    """Fit each group `wells[edges[g]:edges[g + 1]]`, whose wells all have reads.
+def fit_groups(reads: ColorReads, groups: np.ndarray) -> np.ndarray:
+    """Fit the wells that share a number in `groups`, by EM from several starts.
 
-    Returns 5 × all wells: μ1 <= μ2, σ, λ and the well's log-likelihood. Other wells get NaN.
+    Returns 5 × wells: μ1 <= μ2, σ, λ and the well's log-likelihood. A well with no reads or a
+    negative group number gets NaN.
     """
-    result = np.full((5, len(offsets) - 1), np.nan)
-    for group in range(len(edges) - 1):
-        members = wells[edges[group] : edges[group + 1]]
-        fit = _fit_group(values, offsets, members)
-        for index in range(len(members)):
-            for row in range(5):
-                result[row, members[index]] = fit[row, index]
+    result = np.full((5, len(groups)), np.nan)
+    wells = np.flatnonzero((np.diff(reads.offsets) > 0) & (groups >= 0))
+    if not len(wells):
+        return result
+    wells = wells[np.argsort(groups[wells], kind="stable")]
+    edges = np.flatnonzero(np.diff(groups[wells], prepend=-1, append=-1))
+    bounds = np.column_stack([reads.offsets[wells], reads.offsets[wells + 1]])
+    moments = np.zeros((len(wells), 2))
+    fits = np.zeros((len(START_WEIGHTS), 5, len(wells)))
+    fits[:, SIGMA], fits[:, WEIGHT] = START_SIGMA, START_WEIGHTS[:, None]
+    _start(reads.values, bounds, 2, moments, fits)
+
+    def climb(fit: np.ndarray, rounds: int, *, fit_shared: bool) -> None:
+        _climb(reads.values, bounds, edges, moments, fit, rounds, fit_shared)
+
+    def most_likely(starts: np.ndarray) -> np.ndarray:
+        return np.take_along_axis(fits, starts[None, None], axis=0)[0].copy()
+
+    for fit in fits:
+        climb(fit, TRIAL_ROUNDS, fit_shared=True)
+    totals = np.add.reduceat(fits[:, LOG_LIKELIHOOD], edges[:-1], axis=1)
+    best = most_likely(np.repeat(totals.argmax(axis=0), np.diff(edges)))
+    # Given σ and λ the wells are independent, so each may take its peaks from another start.
+    fits[:, [SIGMA, WEIGHT]] = best[[SIGMA, WEIGHT]]
+    for fit in fits:
+        climb(fit, TRIAL_ROUNDS // 2, fit_shared=False)
+    best = most_likely(fits[:, LOG_LIKELIHOOD].argmax(axis=0))
+    climb(best, FINAL_ROUNDS, fit_shared=True)
+    result[:, wells] = best
     return result
 
 
 @kernel
-def _fit_group(values: np.ndarray, offsets: np.ndarray, members: np.ndarray) -> np.ndarray:
-    """EM from three starts: the 2-means split, and the major gene below and above."""
-    moments = np.zeros((len(members), 3))  # count, mean, sum of squares about the mean
-    fits = np.zeros((STARTS, 5, len(members)))
-    for index in range(len(members)):
-        reads = values[offsets[members[index]] : offsets[members[index] + 1]]
+def _start(
+    values: np.ndarray, bounds: np.ndarray, clusters: int, moments: np.ndarray, fits: np.ndarray
+) -> None:
+    """Fill in each well's mean and sum of squares, and the means to either side of each split."""
+    for well in range(len(bounds)):
+        reads = values[bounds[well, 0] : bounds[well, 1]]
         count = len(reads)
-        mean = _mean(reads)
-        moments[index, 0], moments[index, 1] = count, mean
+        moments[well, 0] = mean = _mean(reads)
         for read in reads:
-            moments[index, 2] += (read - mean) ** 2
-        for start in range(STARTS):
-            split = start * count // 3 if start else optimal_splits(reads, 2)[1, count]
-            fits[start, LOWER, index] = _mean(reads[: max(split, 1)])
-            fits[start, UPPER, index] = _mean(reads[split:])
-    best, best_total = fits[0], -np.inf
-    for start in range(STARTS):
-        fit = fits[start]
-        fit[SIGMA], fit[WEIGHT] = 0.3, start / 3 if start else 0.5
-        total = _climb(values, offsets, members, moments, fit, TRIAL_ROUNDS, True)
-        if total > best_total:
-            best, best_total = fit, total
-    # Given σ and λ the wells are independent, so each may take its peaks from another start.
-    for start in range(STARTS if len(members) > 1 else 0):
-        rival = fits[start].copy()
-        rival[SIGMA], rival[WEIGHT] = best[SIGMA, 0], best[WEIGHT, 0]
-        _climb(values, offsets, members, moments, rival, TRIAL_ROUNDS // 2, False)
-        for index in range(len(members)):
-            if rival[LOG_LIKELIHOOD, index] > best[LOG_LIKELIHOOD, index]:
-                for row in range(5):
-                    best[row, index] = rival[row, index]
-    _climb(values, offsets, members, moments, best, FINAL_ROUNDS, True)
-    return best
+            moments[well, 1] += (read - mean) * (read - mean)
+        split = optimal_splits(reads, clusters)[1, count]
+        for start in range(len(fits)):
+            if start:
+                split = int(count * fits[start, WEIGHT, well])
+            fits[start, LOWER, well] = _mean(reads[:split]) if split else reads[0]
+            fits[start, UPPER, well] = _mean(reads[split:])
 
 
 @kernel
 def _climb(
     values: np.ndarray,
-    offsets: np.ndarray,
-    members: np.ndarray,
+    bounds: np.ndarray,
+    edges: np.ndarray,
     moments: np.ndarray,
     fit: np.ndarray,
     rounds: int,
     fit_shared: bool,
-) -> float:
-    """Improve `fit` in place by EM, which keeps μ1 <= μ2. Returns the log-likelihood."""
-    sigma, weight = fit[SIGMA, 0], fit[WEIGHT, 0]
-    for _ in range(rounds):
-        log_odds = np.log((1 - weight) / weight)
-        squares = in_lower = in_all = moved = 0.0
-        for index in range(len(members)):
-            reads = values[offsets[members[index]] : offsets[members[index] + 1]]
-            count, mean = moments[index, 0], moments[index, 1]
-            lower, upper = fit[LOWER, index], fit[UPPER, index]
-            slope = (upper - lower) / sigma**2
-            intercept = log_odds + slope * (mean - (lower + upper) / 2)
-            above, excess = _upper_sums(reads, mean, slope, intercept)
-            if 1e-3 < above < count - 1e-3:
-                excess = max(excess, 0.0)
-                lower, upper = mean - excess / (count - above), mean + excess / above
-            moved += abs(lower - fit[LOWER, index]) + abs(upper - fit[UPPER, index])
-            fit[LOWER, index], fit[UPPER, index] = lower, upper
-            between = (count - above) * (lower - mean) ** 2 + above * (upper - mean) ** 2
-            squares += max(moments[index, 2] - between, 0.0)
-            in_lower, in_all = in_lower + count - above, in_all + count
-        moved /= len(members)
-        if fit_shared:
-            moved += abs(sigma - max(np.sqrt(squares / in_all), MIN_SIGMA))
-            sigma = max(np.sqrt(squares / in_all), MIN_SIGMA)
-            weight = min(max(in_lower / in_all, MIN_WEIGHT), MAX_WEIGHT)
-        if moved < TOLERANCE:
-            break
-    total = 0.0
-    for index in range(len(members)):
-        reads = values[offsets[members[index]] : offsets[members[index] + 1]]
-        count, mean = moments[index, 0], moments[index, 1]
-        lower, upper = fit[LOWER, index], fit[UPPER, index]
-        slope = (upper - lower) / sigma**2
-        intercept = np.log((1 - weight) / weight) + slope * (mean - (lower + upper) / 2)
-        fit[SIGMA, index], fit[WEIGHT, index] = sigma, weight
-        fit[LOG_LIKELIHOOD, index] = (
-            count * np.log(weight / (sigma * np.sqrt(2 * np.pi)))
-            - (moments[index, 2] + count * (mean - lower) ** 2) / (2 * sigma**2)
-            + _softplus_sum(reads, mean, slope, intercept)
-        )
-        total += fit[LOG_LIKELIHOOD, index]
-    return total
+) -> None:
+    """Improve `fit` in place by EM, which keeps μ1 <= μ2, and fill in its log-likelihoods."""
+    for group in range(len(edges) - 1):
+        first, last = edges[group], edges[group + 1]
+        sigma, weight, moved = fit[SIGMA, first], fit[WEIGHT, first], np.inf
+        for done in range(rounds + 1):
+            is_final = done == rounds or moved < TOLERANCE * (last - first)
+            log_odds, variance = math.log((1 - weight) / weight), sigma * sigma
+            squares = in_lower = in_all = moved = 0.0
+            for well in range(first, last):
+                reads = values[bounds[well, 0] : bounds[well, 1]]
+                count, mean, scatter = len(reads), moments[well, 0], moments[well, 1]
+                lower, upper = fit[LOWER, well] - mean, fit[UPPER, well] - mean
+                slope = (upper - lower) / variance
+                intercept = log_odds - slope * (lower + upper) / 2
+                if is_final:
+                    fit[SIGMA, well], fit[WEIGHT, well] = sigma, weight
+                    fit[LOG_LIKELIHOOD, well] = (
+                        count * math.log(weight / (sigma * ROOT_TWO_PI))
+                        - (scatter + count * lower * lower) / (2 * variance)
+                        + _softplus_sum(reads, mean, slope, intercept)
+                    )
+                    continue
+                above, excess = _upper_sums(reads, mean, slope, intercept)
+                below = count - above
+                if above > 1e-3 and below > 1e-3:
+                    lower, upper = -abs(excess) / below, abs(excess) / above
+                moved += abs(mean + lower - fit[LOWER, well]) + abs(mean + upper - fit[UPPER, well])
+                fit[LOWER, well], fit[UPPER, well] = mean + lower, mean + upper
+                squares += scatter - below * lower * lower - above * upper * upper
+                in_lower, in_all = in_lower + below, in_all + count
+            if is_final:
+                break
+            if fit_shared:
+                before, sigma = sigma, math.sqrt(max(squares / in_all, MIN_SIGMA * MIN_SIGMA))
+                moved += abs(sigma - before) * (last - first)
+                weight = min(max(in_lower / in_all, MIN_WEIGHT), MAX_WEIGHT)
 
 
 @kernel
@@ -161,7 +163,7 @@ def _softplus_sum(reads: np.ndarray, mean: float, slope: float, intercept: float
             log_odds = slope * (block[index] - mean) + intercept
             total += log_odds if log_odds > 0 else 0.0
             product *= 1.0 + np.float32(1) / _exp_of_size(np.float32(log_odds))
-        total += np.log(product)
+        total += math.log(product)
     return total
 
 

@@ -1,8 +1,11 @@
 """The outlier step of Li et al. 2017: drop reads that lie apart in the kernel density."""
 
+import math
+
 import numpy as np
 
 from peaklens_core.parallel import kernel
+from peaklens_core.plate import ColorReads
 
 GRID_POINTS = 512
 GRID_MARGIN = 3.0  # bandwidths past the data
@@ -12,30 +15,31 @@ MAX_GAP = 10  # grid steps
 MIN_CLUSTER_READS = 3
 
 
-@kernel
-def find_inliers(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Which reads to keep, given ascending float32 reads per well as in `ColorReads`.
-
-    A well that would lose all its reads keeps them all.
-    """
-    keep = np.ones(len(values), np.bool_)
-    for well in range(len(offsets) - 1):
-        reads, kept = (
-            values[offsets[well] : offsets[well + 1]],
-            keep[offsets[well] : offsets[well + 1]],
-        )
-        if len(reads) > MIN_CLUSTER_READS and reads[-1] > reads[0]:
-            _mark_clusters(reads, kept)
+def find_inliers(reads: ColorReads) -> np.ndarray:
+    """Which reads to keep, well by well. A well that would lose all its reads keeps them all."""
+    keep = np.zeros(len(reads.values), bool)
+    _mark_wells(reads.values, reads.offsets, keep)
     return keep
 
 
 @kernel
-def _mark_clusters(reads: np.ndarray, kept: np.ndarray) -> None:
+def _mark_wells(values: np.ndarray, offsets: np.ndarray, keep: np.ndarray) -> None:
+    for well in range(len(offsets) - 1):
+        first, last = offsets[well], offsets[well + 1]
+        has_density = last - first > MIN_CLUSTER_READS and values[last - 1] > values[first]
+        if not (has_density and _mark_clusters(values[first:last], keep[first:last])):
+            for read in range(first, last):
+                keep[read] = True
+
+
+@kernel
+def _mark_clusters(reads: np.ndarray, kept: np.ndarray) -> bool:
+    """Mark the reads in dense ranges of three or more. Returns whether there are any."""
     bandwidth = _bandwidth(reads)
     origin = reads[0] - GRID_MARGIN * bandwidth
     step = (reads[-1] + GRID_MARGIN * bandwidth - origin) / (GRID_POINTS - 1)
     mass = _mass_on_grid(reads, origin, step, bandwidth)
-    point = read = marked = 0
+    point, read, found = 0, 0, False
     while point < GRID_POINTS:
         if mass[point] <= MIN_MASS:
             point += 1
@@ -50,10 +54,10 @@ def _mark_clusters(reads: np.ndarray, kept: np.ndarray) -> None:
         while read < len(reads) and reads[read] <= origin + high * step:
             read += 1
         if read - first >= MIN_CLUSTER_READS:
-            kept[marked:first] = False
-            marked = read
-    if marked:
-        kept[marked:] = False
+            found = True
+            for inlier in range(first, read):
+                kept[inlier] = True
+    return found
 
 
 @kernel
@@ -63,7 +67,7 @@ def _bandwidth(reads: np.ndarray) -> float:
     for read in reads:
         total += read - reads[0]
         squares += (read - reads[0]) ** 2
-    sd = np.sqrt((squares - total**2 / len(reads)) / (len(reads) - 1))
+    sd = math.sqrt((squares - total**2 / len(reads)) / (len(reads) - 1))
     quartile_range = _quantile(reads, 0.75) - _quantile(reads, 0.25)
     return 0.9 * (min(sd, quartile_range / 1.34) if quartile_range > 0 else sd) * len(reads) ** -0.2
 
@@ -82,8 +86,8 @@ def _mass_on_grid(reads: np.ndarray, origin: float, step: float, bandwidth: floa
     reach = int(KERNEL_REACH * width) + 1
     bell = np.zeros(2 * reach + 3, np.float32)
     # A Gaussian's successive ratios form a geometric series, so one exp serves the whole bell.
-    ratio = np.exp(-0.5 / width**2)
-    height, shrink = 1 / (np.sqrt(2 * np.pi) * max(width, 0.4) * len(reads)), ratio * ratio
+    ratio = math.exp(-0.5 / width**2)
+    height, shrink = 1 / (math.sqrt(2 * np.pi) * max(width, 0.4) * len(reads)), ratio * ratio
     for distance in range(reach + 1):
         bell[reach + 1 + distance] = bell[reach + 1 - distance] = height
         height, ratio = height * ratio, ratio * shrink

@@ -23,7 +23,9 @@ def optimal_splits(reads: np.ndarray, most: int) -> np.ndarray:
     starts = np.zeros((most, count + 1), np.int64)
     for row in range(1, most):
         before, start = gains[row - 1], starts[row]
-        gains[row, count], start[count] = _best_start(sums, inverse, before, 0, count - 1, count)
+        gains[row, count], start[count] = _best_start(
+            sums, inverse, before, start[0], count - 1, count
+        )
         # Starts never decrease with j, so solved neighbours bound each search: O(n log n).
         stride = 1
         while row < most - 1 and stride < count:
