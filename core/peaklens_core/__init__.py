@@ -4,6 +4,7 @@ from peaklens_core.analysis import Result, analyze
 from peaklens_core.decisions import Decision
 from peaklens_core.errors import InputError
 from peaklens_core.inspection import inspect_peak
+from peaklens_core.io.reader import read_plate
 from peaklens_core.plate import Plate
 from peaklens_core.settings import Parameters, Settings
 
@@ -16,4 +17,5 @@ __all__ = [
     "Settings",
     "analyze",
     "inspect_peak",
+    "read_plate",
 ]
