@@ -43,7 +43,10 @@ def test_seeds_fix_the_plate_and_replicates_share_their_biology():
         simulate_plate(colors=60, **choice) for choice in ({}, {}, {"replicate": 2}, {"seed": 1})
     )
     assert first.digest == again.digest != second.digest
-    effect, repeated, unrelated = (p.truth["A07"] - p.truth["A01"] for p in (first, second, other))
+    effect, repeated, unrelated = (
+        plate.truth[["A07", "A13", "A19"]].mean(axis=1) - plate.truth.iloc[:, :6].mean(axis=1)
+        for plate in (first, second, other)
+    )
     assert effect.corr(repeated) > 0.3 > abs(effect.corr(unrelated))
 
 

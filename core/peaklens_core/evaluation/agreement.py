@@ -1,0 +1,106 @@
+"""Agreement among three methods, as in table 1 of Qiu et al. 2020."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from peaklens_core.deconvolution.methods import Methods
+from peaklens_core.errors import InputError
+from peaklens_core.parallel import Progress, silent
+from peaklens_core.plate import Plate
+from peaklens_core.settings import LIMITS, METHODS, Settings
+
+TOLERANCE = 0.2  # log2
+PAPER_METHODS = ("kmeans", "agmm", "bayes")
+# Qiu's case numbers. 3, 4 and 5 say that only the first, the second or the third method differs.
+ALL_SAME, ALL_DIFFERENT, ONLY_FIRST, NO_CALL = 1, 2, 3, 6
+
+
+def agreement_cases(first: np.ndarray, second: np.ndarray, third: np.ndarray) -> np.ndarray:
+    """The case of each value, from three methods' log2 positions in arrays of one shape.
+
+    A position differs when it is more than 0.2 from the middle one of the three.
+    """
+    positions = np.stack([first, second, third])
+    differs = np.abs(positions - np.sort(positions, axis=0)[1]) > TOLERANCE
+    count = differs.sum(axis=0)
+    return np.select(
+        [np.isnan(positions).any(axis=0), count == 0, count == 2],
+        [NO_CALL, ALL_SAME, ALL_DIFFERENT],
+        ONLY_FIRST + differs.argmax(axis=0),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Agreement:
+    """Three methods' own calls of a plate, before curation, as raw log2 genes × wells."""
+
+    plate: Plate
+    positions: dict[str, np.ndarray]
+
+    @cached_property
+    def cases(self) -> np.ndarray:
+        return agreement_cases(*self.positions.values())
+
+    def table(self, well: str | None = None) -> pd.DataFrame:
+        """`description`, `values` and `share` of each case, in one well or on the plate."""
+        only = [f"Only {METHODS[method]} differs" for method in self.positions]
+        descriptions = ["All agree", "All differ", *only, "A method has no call"]
+        counts = np.bincount(self.cases[:, self._columns(well)].ravel(), minlength=NO_CALL + 1)[1:]
+        return pd.DataFrame(
+            {"description": descriptions, "values": counts, "share": counts / counts.sum()},
+            pd.RangeIndex(1, NO_CALL + 1, name="case"),
+        )
+
+    def peaks(self, case: int, well: str | None = None, *, limit: int = 200) -> pd.DataFrame:
+        """The values of one case, widest `gap` first, with well, colour, gene and positions."""
+        columns = self._columns(well)
+        rows, found = np.nonzero(self.cases[:, columns] == case)
+        wells = columns[found]
+        gap = np.ptp([position[rows, wells] for position in self.positions.values()], axis=0)
+        widest = np.argsort(-gap, kind="stable")[:limit]
+        rows, wells = rows[widest], wells[widest]
+        return pd.DataFrame(
+            {
+                "well": np.array(self.plate.wells, object)[wells],
+                "color": self.plate.assay.gene_colors[rows],
+                "gene": self.plate.assay.genes["symbol"].to_numpy()[rows],
+                **{method: position[rows, wells] for method, position in self.positions.items()},
+                "gap": gap[widest],
+            }
+        )
+
+    def _columns(self, well: str | None) -> np.ndarray:
+        if well is None:
+            return np.flatnonzero(~self.plate.is_assay_control)
+        return np.array([self.plate.well_index(well)])
+
+
+def compare_calls(
+    methods: Methods,
+    *,
+    names: Sequence[str] = PAPER_METHODS,
+    settings: Settings | None = None,
+    progress: Progress = silent,
+) -> Agreement:
+    """Call a plate with three methods. Its counts leave out the assay controls.
+
+    `methods` is `result.methods` or `Methods(plate)`. `settings` tunes its own method alone.
+    """
+    if len(set(names)) != 3:
+        raise InputError("Agreement needs three different methods.")
+    positions = {
+        name: methods.deconvolve(for_method(settings or Settings(), name), progress).calls.position
+        for name in names
+    }
+    return Agreement(methods.plate, positions)
+
+
+def for_method(settings: Settings, method: str) -> Settings:
+    """The same wells and reference under another method, whose model is then not tuned."""
+    if settings.method.removesuffix("_mle") == method.removesuffix("_mle"):
+        return settings.changed(method=method)
+    return settings.changed(method=method, **dict.fromkeys(LIMITS))

@@ -1,0 +1,146 @@
+"""Which samples should find each other: replicates, a shared annotation, targets or doses."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from peaklens_core.errors import InputError, unknown_name
+from peaklens_core.io.files import BadFile, FilePath, InputFile
+from peaklens_core.io.table import read_table
+from peaklens_core.plate import Plate
+from peaklens_core.signatures import compounds, dose_wells
+
+TARGET_ALIASES = {
+    "drug": (
+        *("pert_iname", "cmap_name", "compound", "compound_name", "drug_name", "perturbagen"),
+        *("drugs", "name", "pert_id"),
+    ),
+    "target": ("targets", "target_name", "target_gene", "gene", "gene_symbol", "moa", "group"),
+}
+NO_TARGET = {"", "-", "-666", "na", "n/a", "#n/a", "nan", "null", "none", "unknown"}
+OWN_COLUMNS = ("_eligible", "_dose", "_drug")
+
+Targets = Mapping[str, frozenset[str]]  # casefolded drug -> casefolded targets
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """Boolean samples × samples. A query should rank its `partners` above its `background`."""
+
+    description: str
+    partners: np.ndarray
+    background: np.ndarray
+
+
+def read_targets(path: FilePath | InputFile) -> Targets:
+    """A table with `drug` and `target` columns: CSV, TSV or Excel.
+
+    A drug may have several rows, or several targets in a cell, separated by `|`, `;` or `,`.
+    """
+    file = InputFile.read(path)
+    table = read_table(file, ["drug", "target"], aliases=TARGET_ALIASES)
+    targets: dict[str, frozenset[str]] = {}
+    for line, drug, cell in table[["drug", "target"]].itertuples():
+        # A comma after a digit and before one belongs to a name, as in "1,4,5-trisphosphate".
+        named = {_key(part) for part in re.split(r"[|;\n]|,(?![0-9])", cell)} - NO_TARGET
+        if named and not drug:
+            raise BadFile(file.name, f"Line {line} has a target but no drug.")
+        if named:
+            targets[_key(drug)] = targets.get(_key(drug), frozenset()) | named
+    if not targets:
+        raise BadFile(file.name, "It lists no drug with a target.")
+    return targets
+
+
+def sample_table(plate: Plate) -> pd.DataFrame:
+    """The plate map with what the groupings need, which take several joined by plate and well.
+
+    Control wells are never queries or partners, but they are part of the background.
+    """
+    dose = pd.Series(np.nan, plate.annotations.index)
+    for compound in compounds(plate):
+        dose.update(dose_wells(plate, compound)["dose"])
+    return plate.annotations.assign(
+        _eligible=~plate.is_vehicle & ~plate.is_assay_control,
+        _dose=dose,
+        _drug=plate.annotations["pert_iname"].map(_key),
+    )
+
+
+def top_doses_only(samples: pd.DataFrame) -> pd.DataFrame:
+    """Let only each compound's highest dose be a query or a partner, as Qiu et al. do."""
+    highest = samples.groupby(["plate", "_drug"])["_dose"].transform("max")
+    return samples.assign(_eligible=samples["_eligible"] & ~(samples["_dose"] < highest))
+
+
+def by_replicate(samples: pd.DataFrame, replicates: Iterable[Sequence[str]]) -> Groups:
+    """The same well on replicate plates, against other compounds in the same cell line."""
+    group_of = {plate: str(number) for number, group in enumerate(replicates) for plate in group}
+    plates, wells = (samples.index.get_level_values(level) for level in ("plate", "well"))
+    partners = _same([group_of.get(plate, "") for plate in plates]) & _same(wells)
+    cells = _text(samples, "cell_id")
+    same_cells = _same(cells.replace("", "unknown"))
+    return _groups("replicates", samples, partners, _same(samples["_drug"]) | ~same_cells)
+
+
+def by_column(samples: pd.DataFrame, column: str) -> Groups:
+    """Wells with the same value in a plate-map column, against all others."""
+    columns = {name.casefold(): name for name in samples if name not in OWN_COLUMNS}
+    if column.casefold() not in columns:
+        raise unknown_name("plate-map column", column, columns.values())
+    partners = _same(_text(samples, columns[column.casefold()]))
+    return _groups(f"wells with the same {column}", samples, partners, partners)
+
+
+def by_target(samples: pd.DataFrame, targets: Targets) -> Groups:
+    """Different drugs that share a target, against the drugs that share none.
+
+    Drugs are found by the plate map's compound name, or else by its `pert_id`.
+    """
+    ids = _text(samples, "pert_id")
+    keys = [
+        drug if drug in targets else id_ for drug, id_ in zip(samples["_drug"], ids, strict=True)
+    ]
+    codes, drugs = pd.factorize(np.array(keys))
+    known = [targets.get(drug, frozenset()) for drug in drugs]
+    if not any(known):
+        raise InputError("No drug of the target table is in the plate map.")
+    share = np.array([[bool(ours & theirs) for theirs in known] for ours in known])
+    same_drug = _same(samples["_drug"]) | _same(keys)
+    partners = share[np.ix_(codes, codes)] & ~same_drug
+    return _groups("drugs with a shared target", samples, partners, same_drug)
+
+
+def by_adjacent_dose(samples: pd.DataFrame) -> Groups:
+    """A compound's neighbouring doses among a plate's samples, against all other wells."""
+    step = samples.groupby(["plate", "_drug"])["_dose"].rank(method="dense").to_numpy(np.float32)
+    together = _same(samples["_drug"]) & _same(samples.index.get_level_values("plate"))
+    partners = together & (np.abs(step - step[:, None]) == 1)
+    return _groups("adjacent doses", samples, partners, partners)
+
+
+def _groups(
+    description: str, samples: pd.DataFrame, partners: np.ndarray, ignored: np.ndarray
+) -> Groups:
+    eligible, others = samples["_eligible"].to_numpy(bool), ~np.eye(len(samples), dtype=bool)
+    background = others & ~partners & ~ignored
+    return Groups(description, partners & others & eligible & eligible[:, None], background)
+
+
+def _same(labels: Sequence[str] | pd.Series | pd.Index) -> np.ndarray:
+    """Whether each two labels are equal and not empty."""
+    text = np.asarray(labels, object)
+    codes = pd.factorize(text)[0]
+    return (codes == codes[:, None]) & (text != "")
+
+
+def _text(samples: pd.DataFrame, column: str) -> pd.Series:
+    values = samples[column] if column in samples else pd.Series("", samples.index)
+    return values.fillna("").map(_key)
+
+
+def _key(text: str) -> str:
+    return " ".join(text.casefold().split())
