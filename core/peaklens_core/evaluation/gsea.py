@@ -76,6 +76,6 @@ def _enrichment(
             peak[holder] = max(peak[holder], before + rise)
             walked[holder] += rise + miss
     for holder in range(sets):
-        if -trough[holder] > peak[holder]:
+        if -trough[holder] > peak[holder] + 1e-9:  # rounding must not settle a tie
             peak[holder] = trough[holder]
     return peak

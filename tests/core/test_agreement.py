@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+
+from peaklens_core.deconvolution.methods import Methods
+from peaklens_core.errors import InputError
+from peaklens_core.evaluation import agreement_cases, compare_calls
+from peaklens_core.evaluation.agreement import for_method
+from peaklens_core.settings import Settings
+from peaklens_core.simulation import simulate_plate
+
+
+@pytest.mark.parametrize(
+    ("positions", "case"),
+    [
+        ((8.85, 9.0, 9.15), 1),  # each is near the middle one, though not near the other
+        ((9.3, 9.0, 8.7), 2),
+        ((9.4, 9.0, 9.1), 3),
+        ((9.0, 7.0, 9.1), 4),
+        ((9.0, 9.1, 9.35), 5),
+        ((9.0, np.nan, 9.0), 6),
+    ],
+)
+def test_the_cases_of_qius_table(positions, case):
+    assert agreement_cases(*np.array(positions)[:, None]).tolist() == [case]
+
+
+def test_the_table_counts_the_peaks_that_it_lists():
+    plate = simulate_plate(wells=8, colors=80, assay_controls=["A01"])
+    agreement = compare_calls(Methods(plate))
+    assert agreement.table()["values"].sum() == 7 * len(plate.assay.genes)
+    for well in (None, "a7"):
+        for case, count in agreement.table(well)["values"].items():
+            assert len(agreement.peaks(case, well, limit=10**6)) == count
+    peaks = agreement.peaks(4, "A07")
+    assert len(peaks) and set(peaks["well"]) == {"A07"} and peaks["gap"].is_monotonic_decreasing
+    assert ((peaks["kmeans"] - peaks["bayes"]).abs() <= 0.2).all()
+    assert ((peaks["agmm"] - peaks["bayes"]).abs() > 0.2).all()
+    with pytest.raises(InputError, match="three different"):
+        compare_calls(Methods(plate), names=["bayes", "bayes", "agmm"])
+
+
+def test_tuning_stays_with_its_own_model():
+    tuned = Settings("bayes", alpha_c=0.05, reference="vehicle")
+    assert for_method(tuned, "bayes_mle").alpha_c == 0.05
+    assert for_method(tuned, "plate") == Settings("plate", reference="vehicle")

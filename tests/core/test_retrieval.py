@@ -1,0 +1,118 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from broad_files import broad_matrix
+from peaklens_core.deconvolution.methods import Methods
+from peaklens_core.errors import InputError
+from peaklens_core.evaluation import read_targets, retrieve, score_plate
+from peaklens_core.evaluation.groups import sample_table
+from peaklens_core.evaluation.gsea import Signatures
+from peaklens_core.evaluation.retrieval import ScoredPlate
+from peaklens_core.io.files import InputFile
+from peaklens_core.simulation import simulate_plate
+
+
+def enrichment(z, members):
+    """The running sum of Subramanian et al. 2005, step by step."""
+    order = np.argsort(-z)
+    hit = np.isin(order, members)
+    walk = np.cumsum(np.where(hit, np.abs(z[order]) / np.abs(z[members]).sum(), -1 / (~hit).sum()))
+    return walk[np.argmax(np.abs(walk + 1e-10))]  # a tie goes to the positive side
+
+
+@pytest.mark.parametrize("each_way", [1, 5, 30])
+def test_gsea_is_the_literal_running_sum(each_way):
+    z = np.random.default_rng(each_way).standard_t(3, (60, 7))
+    queries = np.array([4, 0, 5])
+    expected = [
+        [(enrichment(y, top[-each_way:]) - enrichment(y, top[:each_way])) / 2 for y in z.T]
+        for top in np.argsort(z.T[queries])
+    ]
+    np.testing.assert_allclose(Signatures(z).similarity(queries, each_way), expected, atol=1e-9)
+
+
+def test_broads_level_4_finds_adjacent_doses_as_often_as_is_known(real_folder, real_plate):
+    z = broad_matrix(real_folder, "ZSPCQNORM", real_plate)
+    plate = ScoredPlate(real_plate.name, sample_table(real_plate), {"published": z})
+    summary = retrieve([plate], "doses", sizes=[10, 100], score="mean_rank").summary()
+    assert summary["pairs"].tolist() == [286, 286]
+    assert summary["top5"].round(2).tolist() == [0.20, 0.44]
+
+
+@pytest.fixture(scope="module")
+def plates():
+    """Three replicates of 6 vehicle wells and 6 compounds. `ideal` knows each well's target."""
+    rng = np.random.default_rng(0)
+    made = [simulate_plate(wells=42, colors=1, replicate=n) for n in (1, 2, 3)]
+    target, _ = pd.factorize(made[0].annotations["target"])
+    signal = rng.normal(0, 5, (200, 4))[:, target]
+    scored = []
+    for plate in made:
+        noise = pd.DataFrame(rng.normal(size=(200, 42)), columns=plate.wells)
+        sources = {"ideal": noise + signal, "noise": noise}
+        scored.append(ScoredPlate(plate.name, sample_table(plate), sources))
+    return scored
+
+
+TARGETS = {f"simulin-0{n + 1}": frozenset([str(n // 2)]) for n in range(6)}
+
+
+@pytest.mark.parametrize(
+    ("by", "options", "pairs"),
+    [
+        ("replicates", {}, 36 * 3),
+        ("replicates", {"top_dose": True}, 6 * 3),
+        ("doses", {}, 6 * 5),
+        ("doses", {"replicates": []}, 3 * 6 * 5),
+        ("column", {"column": "Target"}, 3 * 66),
+        ("targets", {"targets": TARGETS}, 3 * 36),
+        ("targets", {"targets": TARGETS, "top_dose": True}, 3),
+    ],
+)
+def test_each_grouping_has_its_pairs_and_finds_a_signal(plates, by, options, pairs):
+    summary = retrieve(plates, by, sizes=[20], **options).summary().set_index("method")
+    assert summary["pairs"].tolist() == [pairs, pairs]
+    assert summary.loc["ideal", "auc"] > 0.85
+    assert summary.loc["noise", "auc"] == pytest.approx(0.5, abs=0.6 / np.sqrt(pairs))
+
+
+def test_the_curve_agrees_with_the_summary(plates):
+    found = retrieve(plates, "replicates", sizes=[10])
+    curve, row = found.roc("noise", 10), found.summary().iloc[1]
+    assert np.trapezoid(curve["tpr"], curve["fpr"]) == pytest.approx(row["auc"], abs=0.005)
+    assert np.interp(0.5, curve["tpr"], curve["fpr"]) == pytest.approx(
+        row["median_quantile"], abs=0.02
+    )
+
+
+def test_impossible_requests_say_why(plates):
+    with pytest.raises(InputError, match="no kept wells form such a pair"):
+        retrieve(plates[:1], "replicates")
+    with pytest.raises(InputError, match="Did you mean 'target'"):
+        retrieve(plates, "column", column="targte")
+    with pytest.raises(InputError, match="No drug of the target table"):
+        retrieve(plates, "targets", targets={"aspirin": frozenset(["ptgs1"])})
+    with pytest.raises(InputError, match="even number"):
+        retrieve(plates, "doses", sizes=[5])
+    with pytest.raises(InputError, match="given twice"):
+        retrieve(plates[:1] * 2, "doses")
+
+
+def test_agmm_cannot_profit_from_knowing_the_groups():
+    plate = simulate_plate(wells=96, colors=150, reads=30)
+    shuffled = plate.annotations.sample(frac=1, random_state=0).set_axis(plate.annotations.index)
+    scored = score_plate(Methods(replace(plate, annotations=shuffled)), names=["agmm"])
+    assert retrieve([scored], "column", sizes=[20]).summary()["auc"].item() < 0.56
+
+
+def test_target_tables_as_people_write_them():
+    text = 'Compound;Target\nImatinib ;"ABL1; KIT"\nimatinib;PDGFRA|abl1\nX;"1,4-R, b"\nDMSO;n/a\n'
+    assert read_targets(InputFile("t.csv", text.encode())) == {
+        "imatinib": {"abl1", "kit", "pdgfra"},
+        "x": {"1,4-r", "b"},
+    }
+    with pytest.raises(InputError, match="Line 3 has a target but no drug"):
+        read_targets(InputFile("t.csv", b"drug,target\na,b\n,c\n"))
