@@ -62,6 +62,14 @@ class Database:
                 connection.execute("BEGIN")
                 return connection.execute(query, values).fetchall() if self._ok(connection) else []
 
+    def snapshot(self) -> bytes:
+        if not self.read("SELECT 1"):
+            return b""
+        with self._explained("The workspace cannot be read"), self._connect() as connection:
+            connection.execute("BEGIN")
+            self._ok(connection)
+            return connection.serialize()
+
     @contextmanager
     def write(self) -> Iterator[sqlite3.Connection]:
         """A transaction that is on the disk when the block ends, or else raises."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from peaklens_core.design import assay_for
+from peaklens_core.design import POOLS, assay_for
 from peaklens_core.io.files import InputFile
 from peaklens_core.io.plate_map import read_plate_map
 from peaklens_core.plate import Plate
@@ -22,9 +22,21 @@ class Design:
     plate_map: InputFile | None = None
     group: str | None = None  # plates with the same label are replicates
 
+    def over(self, other: "Design") -> "Design":
+        """These choices, and those of `other` where these say nothing."""
+        if self.pool or self.revision or self.chip:
+            other = replace(other, pool=None, revision=None, chip=None)
+        return replace(other, **{k: v for k, v in vars(self).items() if v is not None})
+
     def apply(self, plate: Plate) -> Plate:
         """The same reads under this design. `plate` should have been read without overrides."""
-        if self.pool or self.revision or self.ratio is not None or self.chip:
+        has_genes = self.pool or self.revision or self.chip
+        if self.ratio is not None and not has_genes and plate.assay.pool not in POOLS:
+            # The genes came from a chip file beside the wells, and must stay.
+            ratio = assay_for("", ratio=self.ratio).ratio
+            origin = f"Genes from {plate.assay.revision}. Chosen by you: ratio {ratio:g}:1."
+            plate = replace(plate, assay=replace(plate.assay, ratio=ratio, origin=origin))
+        elif has_genes or self.ratio is not None:
             assay = assay_for(
                 plate.name, pool=self.pool, revision=self.revision, ratio=self.ratio, chip=self.chip
             )

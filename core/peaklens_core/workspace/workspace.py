@@ -7,10 +7,13 @@ from typing import NamedTuple
 
 from platformdirs import user_data_path
 
+from peaklens_core.io.decisions_file import Named
 from peaklens_core.io.files import FilePath
 from peaklens_core.plate import Plate
 from peaklens_core.workspace.database import Database
 from peaklens_core.workspace.saved_work import SavedWork
+
+FILE_NAME = "workspace.sqlite"
 
 
 class RecentPlate(NamedTuple):
@@ -33,7 +36,7 @@ class Workspace:
     def __init__(self, folder: FilePath | None = None) -> None:
         folder = folder or os.environ.get("PEAKLENS_WORKSPACE") or user_data_path("peaklens", False)
         self.folder = Path(folder).expanduser().absolute()
-        self._database = Database(self.folder / "workspace.sqlite")
+        self._database = Database(self.folder / FILE_NAME)
         self._database.read("SELECT 1")  # refuses a newer format before any work is done
 
     @property
@@ -41,9 +44,20 @@ class Workspace:
         """The folder for `analyze(cache=...)`. It may not exist yet, and is safe to delete."""
         return self.folder / "cache"
 
-    def work(self, plate: Plate | RecentPlate) -> SavedWork:
+    def work(self, plate: Named) -> SavedWork:
         """What is saved about these reads, whatever their folder or name."""
         return SavedWork(self._database, plate.digest, plate.name)
+
+    def all_work(self) -> list[SavedWork]:
+        """The work on every plate about which something is saved, by name."""
+        rows = self._database.read(
+            "SELECT digest, name FROM plates WHERE digest IN (SELECT plate FROM log) ORDER BY name"
+        )
+        return [SavedWork(self._database, digest, name) for digest, name in rows]
+
+    def snapshot(self) -> bytes:
+        """A consistent copy of the file `FILE_NAME`, even while others are writing to it."""
+        return self._database.snapshot()
 
     def remember(self, plate: Plate, path: FilePath) -> None:
         """Put a plate at the top of `recent`."""

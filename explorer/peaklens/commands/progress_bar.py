@@ -24,7 +24,12 @@ class ProgressBar:
         self._bar.update(min(done, 1.0) - self._bar.n)
 
     def say(self, text: str) -> None:
-        """Print a line on standard error without breaking the bar."""
+        """Print without breaking the bar."""
+        self._bar.write(text, file=sys.stdout)
+        sys.stdout.flush()
+
+    def warn(self, text: str) -> None:
+        """The same on standard error."""
         self._bar.write(text, file=sys.stderr)
 
     def __enter__(self) -> "ProgressBar":

@@ -1,0 +1,16 @@
+"""Exports. The page, the command line and Python all write them through this package."""
+
+from peaklens_core.export.folder import Export, ExportExists
+from peaklens_core.export.level5 import export_level5
+from peaklens_core.export.plate_files import FORMATS, available_formats, export
+from peaklens_core.export.repetition import repeat
+
+__all__ = [
+    "FORMATS",
+    "Export",
+    "ExportExists",
+    "available_formats",
+    "export",
+    "export_level5",
+    "repeat",
+]

@@ -1,0 +1,143 @@
+"""A run from start to end, with one measure of progress."""
+
+import gc
+import uuid
+from collections.abc import Callable, Collection, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from peaklens_core.design import assay_for
+from peaklens_core.errors import InputError
+from peaklens_core.export.plate_files import checked_formats
+from peaklens_core.io.decisions_file import DecisionsFile
+from peaklens_core.io.files import FilePath
+from peaklens_core.parallel import Progress, silent
+from peaklens_core.series.batch import process
+from peaklens_core.series.cluster import process_on_cluster
+from peaklens_core.series.job import Job
+from peaklens_core.series.outcomes import EXPORTED, SUMMARY, Outcome, summary_table, write_summary
+from peaklens_core.series.planning import Plan
+from peaklens_core.settings import Settings
+from peaklens_core.workspace import Design, Workspace
+
+STAGE_SHARE = 0.3  # of what is left of a plate, since its stages are not known beforehand
+
+
+def run_series(
+    paths: FilePath | Iterable[FilePath],
+    out: FilePath,
+    *,
+    plates: Collection[str] = (),
+    formats: str | Iterable[str] = ("gct",),
+    replace: bool = False,
+    decisions: FilePath | None = None,
+    design: Design | None = None,
+    workspace: Workspace | None = None,
+    level5: bool = False,
+    group_calibration: bool = False,
+    pool_replicates: bool = False,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+    report: Callable[[Outcome], None] = lambda outcome: None,
+    **settings: Any,
+) -> pd.DataFrame:
+    """Analyse and export every plate under `paths`, or only the named `plates`.
+
+    Returns one row per plate, whose `status` is "exported", "unchanged" or "failed". A bad plate
+    stops no other. An export that the same request has already made is kept, so calling again
+    resumes an interrupted run. `report` gets each `Outcome` as it comes.
+
+    `settings` are the fields of `Settings`. They and `design` overrule what the `workspace` has
+    saved, and the `decisions` file follows its decisions. `formats` may be "all". For replicates,
+    `level5` also exports their signatures, `group_calibration` gives them one LISS reference, and
+    `pool_replicates` lets AGMM fit them together. `scheduler` is the address of a Dask scheduler.
+    """
+    Settings().changed(**settings)
+    design = design or Design()
+    assay_for("", ratio=design.ratio, chip=design.chip, pool=design.pool, revision=design.revision)
+    if pool_replicates and settings.get("method") != "agmm":
+        raise InputError("Only AGMM pools replicates. Choose the method 'agmm'.")
+    job = Job(
+        Path(out).expanduser().absolute(),
+        None if formats == "all" else checked_formats(formats),
+        replace,
+        settings,
+        design,
+        DecisionsFile.read(decisions) if decisions else None,
+        workspace,
+        level5,
+        group_calibration,
+        pool_replicates,
+    )
+    listed = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]
+    places = list(dict.fromkeys(Path(path).expanduser().absolute() for path in listed))
+    run = _Run(progress, report)
+    try:
+        plan = run.plan = Plan(job, places, plates, run.note, run.status)
+        if scheduler:
+            outcomes = process_on_cluster(scheduler, plan.job, plan.batches(), run.status)
+        else:
+            outcomes = _process_here(plan, run)
+        for outcome in outcomes:
+            run.note(outcome)
+    finally:
+        run.set_aside_spoiled()
+        table = summary_table(run.outcomes)
+        if job.out.is_dir() and len(table) and (len(table) > 1 or (job.out / SUMMARY).exists()):
+            write_summary(table, job.out)
+    table.attrs["unused_decisions"] = job.decisions.unused(run.outcomes) if job.decisions else ""
+    return table
+
+
+def _process_here(plan: Plan, run: "_Run") -> Iterator[Outcome]:
+    for batch in plan.batches():
+        outcomes = process(plan.job, batch, run.progress_of)
+        del batch
+        yield from outcomes
+        if plan.expected_plates() > 1:
+            gc.collect(1)
+
+
+class _Run:
+    """Collects outcomes, and turns each plate's stages into a share of the whole run."""
+
+    def __init__(self, progress: Progress, report: Callable[[Outcome], None]) -> None:
+        self._progress, self._report = progress, report
+        self.plan: Plan | None = None
+        self.outcomes: list[Outcome] = []
+        self._finished = 0
+        self._started: dict[str, float] = {}
+
+    def note(self, outcome: Outcome) -> None:
+        self.outcomes.append(outcome)
+        self._started.pop(outcome.name, None)
+        self._finished += not outcome.name.endswith("_level5")
+        self._report(outcome)
+        self.status(outcome.name)
+
+    def status(self, text: str, _: float = 0.0) -> None:
+        expected = self.plan.expected_plates() if self.plan else 1
+        done = (self._finished + sum(self._started.values())) / expected
+        count = f"{self._finished} of {expected:.0f} done · " if expected >= 2 else ""
+        self._progress(count + text, min(done, 1.0))
+
+    def progress_of(self, plate: str) -> Progress:
+        starts: dict[str, float] = {}
+
+        def progress(stage: str, done: float) -> None:
+            reached = self._started.get(plate, 0.0)
+            start = starts.setdefault(stage, reached)
+            self._started[plate] = max(reached, start + (1 - start) * STAGE_SHARE * done)
+            self.status(f"{plate}: {stage}")
+
+        return progress
+
+    def set_aside_spoiled(self) -> None:
+        """Rename the exports of plates whose other files turned up later in a tar."""
+        spoiled = self.plan.spoiled if self.plan else []
+        for outcome in [o for o in self.outcomes if o.name in spoiled and o.status == EXPORTED]:
+            self.outcomes.remove(outcome)
+            if folder := outcome.folder:
+                folder.rename(f"{folder}.incomplete-{uuid.uuid4().hex[:8]}")

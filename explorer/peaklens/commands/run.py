@@ -1,0 +1,122 @@
+"""`peaklens run`: analyse plates and export their values."""
+
+import argparse
+from collections import Counter
+from pathlib import Path
+
+from peaklens.commands.progress_bar import ProgressBar
+from peaklens_core.design import POOLS
+from peaklens_core.export import FORMATS
+from peaklens_core.io.files import InputFile
+from peaklens_core.series import Outcome, run_series
+from peaklens_core.series.outcomes import FAILED, SUMMARY, UNCHANGED
+from peaklens_core.settings import LIMITS, METHODS, REFERENCES, Settings
+from peaklens_core.workspace import Design, Workspace
+
+NOT_EXPORTED, FILES_LEFT_OUT = 1, 3
+NUMBER_SETTINGS = {
+    "alpha_c": "share of reads from beads of another colour",
+    "nu": "degrees of freedom of a peak's Student t shape",
+    "sigma_floor": "peak width at high intensity, in log2 units",
+    "sigma_amplitude": "extra peak width at low intensity",
+    "sigma_decay": "how fast that extra width falls with intensity",
+    "ratio": "major beads per minor bead in the model",
+    "max_chi2": f"drop wells whose calibration chi-squared is above this ({Settings.max_chi2:g})",
+    "max_slope": f"drop wells whose calibration slope is above this ({Settings.max_slope:g})",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s PATH [PATH ...] --out DIR [options]"
+    parser.epilog = (
+        f"Exit status: 0 if all went well, {NOT_EXPORTED} if a plate was not exported, "
+        f"{FILES_LEFT_OUT} if all were but some files were left out. "
+        "Run the same command again to resume."
+    )
+    add = parser.add_argument
+    add("paths", nargs="+", metavar="PATH", help="a plate, a tree of plates or an archive")
+    add("--out", required=True, metavar="DIR", help="files go to DIR/<plate>/")
+    add("--plate", action="append", default=[], metavar="NAME", help="only this plate (repeatable)")
+    formats = f"{', '.join(FORMATS)} or all (gct); separate several with commas"
+    add("--format", action="append", metavar="LIST", help=formats)
+    add("--replace", action="store_true", help="replace earlier exports that differ")
+    add("--scheduler", metavar="ADDRESS", help="run the plates on a Dask distributed cluster")
+    add("--quiet", action="store_true", help="show no progress bar")
+
+    about = "What is not given is taken from the workspace, or else fitted or as published."
+    add = parser.add_argument_group("settings", about).add_argument
+    add("--method", choices=METHODS, help=f"how to call the peaks ({Settings.method})")
+    for name, meaning in NUMBER_SETTINGS.items():
+        limits = ", {:g} to {:g}".format(*LIMITS[name]) if name in LIMITS else ""
+        add(f"--{name.replace('_', '-')}", type=float, metavar="X", help=meaning + limits)
+    add("--reference", choices=REFERENCES, help="the wells that z-scores are relative to (plate)")
+
+    about = "What is not given is taken from the workspace, or else the plate's name and folder."
+    add = parser.add_argument_group("design", about).add_argument
+    add("--plate-map", "--map", metavar="FILE", help="a .map, inst_info, CSV, TSV or Excel file")
+    add("--pool", metavar="NAME", help=" or ".join(POOLS))
+    add("--revision", metavar="R", help="the pool's revision: R1 or R2")
+    add("--batch-ratio", type=float, metavar="X", help="the bead batch's mixing ratio")
+    add("--chip", metavar="FILE", help="your own table of genes, instead of a pool")
+
+    curation = parser.add_argument_group("curation")
+    curation.add_argument("--decisions", metavar="FILE", help="also apply this table of decisions")
+    add = curation.add_mutually_exclusive_group().add_argument
+    add("--workspace", metavar="DIR", help="where saved work is (your data folder)")
+    add("--no-workspace", action="store_true", help="ignore saved decisions, settings and designs")
+
+    about = "Plates whose names differ only in replicate and batch, or that share a group."
+    add = parser.add_argument_group("replicates", about).add_argument
+    add("--level5", action="store_true", help="also write DIR/<group>_level5/")
+    add("--group-calibration", action="store_true", help="one LISS reference for each group")
+    add("--pool-replicates", action="store_true", help="let AGMM fit a group's wells together")
+    add("--group", metavar="NAME", help="treat all the plates as one group; implies --level5")
+
+
+def run(args: argparse.Namespace) -> int:
+    chosen = {name: getattr(args, name) for name in ("method", "reference", *NUMBER_SETTINGS)}
+    chip, plate_map = (
+        InputFile.read(file) if file else None for file in (args.chip, args.plate_map)
+    )
+    formats = ",".join(args.format or ["gct"]).lower().replace(",", " ").split()
+    with ProgressBar(args.quiet) as progress:
+        table = run_series(
+            args.paths,
+            args.out,
+            plates=args.plate,
+            formats="all" if "all" in formats else formats,
+            replace=args.replace,
+            decisions=args.decisions,
+            design=Design(args.pool, args.revision, args.batch_ratio, chip, plate_map, args.group),
+            workspace=None if args.no_workspace else Workspace(args.workspace),
+            level5=args.level5 or bool(args.group),
+            group_calibration=args.group_calibration,
+            pool_replicates=args.pool_replicates,
+            scheduler=args.scheduler,
+            progress=progress,
+            report=lambda outcome: _tell(outcome, progress),
+            **{name: value for name, value in chosen.items() if value is not None},
+        )
+        if unused := table.attrs["unused_decisions"]:
+            progress.warn(f"peaklens: {unused}")
+    if len(table) > 1:
+        shown = table.drop(columns="message").astype("string").fillna("").reset_index()
+        print("\n" + shown.rename(columns=lambda c: c.replace("_", " ")).to_string(index=False))
+        counts = ", ".join(f"{n} {status}" for status, n in Counter(table["status"]).items())
+        summary = Path(args.out, SUMMARY)
+        print(f"{counts}." + (f" The table is in {summary}." if summary.exists() else ""))
+    if (table["status"] == FAILED).any():
+        return NOT_EXPORTED
+    return FILES_LEFT_OUT if table["files_left_out"].any() else 0
+
+
+def _tell(outcome: Outcome, progress: ProgressBar) -> None:
+    if outcome.status == FAILED:
+        progress.warn(f"peaklens: {outcome.name} was not exported. {outcome.cause}")
+        return
+    for file, cause in outcome.left_out:
+        progress.warn(f"peaklens: {outcome.name}: left out {file}. {cause}")
+    wells = f", {outcome.kept} of {outcome.wells} wells kept" if outcome.wells else ""
+    done = "Already exported, unchanged, in" if outcome.status == UNCHANGED else "Exported to"
+    lines = [f"{outcome.name}: {outcome.method} method{wells}. {done} {outcome.folder}"]
+    progress.say("\n  ".join([*lines, *outcome.notes]))
