@@ -20,6 +20,7 @@ from peaklens_core.io.files import BadFile, Truncated, blaming, too_large
 from peaklens_core.parallel import Progress
 
 ARCHIVE_ENDING = re.compile(r"\.(zip|tgz|tar(\.gz|\.bz2|\.xz)?)$", re.I)
+MAX_NAME_LENGTH = 1024
 # By their first bytes, since browsers unpack downloads without renaming them.
 DECOMPRESSORS: dict[bytes, Any] = {
     b"\x1f\x8b": gzip.open,
@@ -32,6 +33,10 @@ def is_archive(name: str) -> bool:
     return bool(ARCHIVE_ENDING.search(name))
 
 
+def archive_stem(name: str) -> str:
+    return ARCHIVE_ENDING.sub("", name)
+
+
 def is_zip(name: str) -> bool:
     return name.lower().endswith(".zip")
 
@@ -42,11 +47,15 @@ class Unpacker:
     def __init__(self, enter: Callable[[Folder], bool], progress: Progress) -> None:
         self._enter, self._progress = enter, progress
         self._open_zip = lru_cache(maxsize=4)(zipfile.ZipFile)  # A series may have thousands.
-        self._allowance = 0
+        self._allowance = self._packed_read = 0
 
     def members(self, archive: Entry) -> Iterator[Entry | Damage]:
         self._allowance = limits.ARCHIVE_FREE_BYTES + limits.ARCHIVE_EXPANSION * archive.size
-        return self._members(archive, 1)
+        self._packed_read = 0
+        for member in self._members(archive, 1):
+            if self._packed_read:
+                self._progress(f"Unpacking {archive.name}", self._packed_read / archive.size)
+            yield member
 
     def _members(self, archive: Entry, depth: int) -> Iterator[Entry | Damage]:
         try:
@@ -118,7 +127,7 @@ class Unpacker:
                     tar.members.clear()  # It would keep millions.
                     self._charge(max(info.size, 0) + info.offset_data - info.offset, archive)
                     if depth == 1:
-                        self._progress(f"Unpacking {archive.name}", packed.tell() / archive.size)
+                        self._packed_read = min(packed.tell(), archive.size)
                     if info.isreg() and not info.issparse():
                         opener = partial(nullcontext, tape.section(info.size))
                         yield _member(archive, info.name, info.size, opener, True)
@@ -129,7 +138,7 @@ class Unpacker:
 
 
 def _split(member_name: str) -> list[str]:
-    parts = re.split(r"[/\\]", printable(member_name))
+    parts = re.split(r"[/\\]", printable(member_name[-MAX_NAME_LENGTH:]))
     return [part for part in parts if part not in ("", ".", "..")] or ["."]
 
 

@@ -28,7 +28,7 @@ ALIASES = {
 }
 BLOCK_CHARACTERS = 2**20
 BLOCK_ROWS = 100_000
-NO_READING = ("", "na", "nan", "n/a")
+NO_READING = ("", "NA", "na", "NaN", "nan", "N/A", "n/a")
 BRIGHTEST_AT_LEAST = 1000  # Calibrators reach several thousand.
 _SIGNED_NUMBER = re.compile(f"[-+]?{NUMBER}")
 
@@ -107,54 +107,57 @@ def _blocks(file: InputFile, table: Table, limit: int) -> Iterator[pd.DataFrame]
         text = io.TextIOWrapper(file.open(limit), "utf-8-sig")
         for _ in range(table.header_line):
             text.readline()
-        line = table.header_line + 1
+        line, kept = table.header_line + 1, 0
         while block := text.read(BLOCK_CHARACTERS):
             block += text.readline(limits.LINE_BYTES)
-            plain = _plain_block(block, line, table)
-            rows_ = split_rows(io.StringIO(block), table.separator, file.name, line)
-            yield _checked_block(rows_, table) if plain is None else plain
-            line += block.count("\n")
-
-
-def _named_width(table: Table) -> int:
-    return max(at for at, column in enumerate(table.columns, 1) if table.headings[column])
+            beads = _plain_block(block, line, table)
+            if beads is None:
+                lines = io.StringIO(block)
+                beads = _checked_block(split_rows(lines, table.separator, file.name, line), table)
+            line, kept = line + block.count("\n"), kept + len(beads)
+            if line > 2 * kept + limits.BLANK_LINES:
+                raise BadFile(file.name, f"Over {limits.BLANK_LINES:,} lines hold no bead.")
+            yield beads
 
 
 def _plain_block(block: str, first_line: int, table: Table) -> pd.DataFrame | None:
     """The block through pandas' fast parser, or None if anything in it is unusual."""
-    if "\0" in block or block.partition("\n")[0].count(table.separator) != len(table.columns) - 1:
+    separator, gaps = table.separator, len(table.columns) - 1
+    line_count = block.count("\n") + (not block.endswith("\n"))
+    is_even = block.count(separator) == gaps * line_count
+    if "\0" in block or not is_even or block.partition("\n")[0].count(separator) != gaps:
         return None
     kinds = {"color": "int64", "intensity": "float64", "well": "category", "plate": "category"}
     try:
         with np.errstate(invalid="ignore"):
             frame = pd.read_csv(
                 io.BytesIO(block.encode()),
-                sep=table.separator,
+                sep=separator,
+                decimal="," if separator == ";" and "." not in block else ".",
                 header=None,
                 dtype={at: kinds[name] for at, name in enumerate(table.columns) if name in kinds},
-                skip_blank_lines=False,
+                keep_default_na=False,
+                na_values={table.columns.index("intensity"): list(NO_READING)},
+                skipinitialspace=True,
                 low_memory=False,
             ).set_axis(table.columns, axis=1)
     except (ValueError, OverflowError, TypeError):
         return None
-    known = frame[[name for name in kinds if name in frame]]
-    is_whole = known.notna().all(axis=None) and frame.iloc[:, _named_width(table) - 1].notna().all()
-    if not is_whole or (known["color"] < 0).any() or np.isinf(known["intensity"]).any():
+    if len(frame) != line_count or (frame["color"] < 0).any() or np.isinf(frame["intensity"]).any():
         return None
-    return known.set_axis(known.index + first_line)
+    return frame[[name for name in kinds if name in frame]].set_axis(frame.index + first_line)
 
 
 def _checked_block(rows: Iterable[Row], table: Table) -> pd.DataFrame:
     """The block cell by cell, which allows more forms and finds the line of a fault."""
-    rows, width = list(rows), _named_width(table)
+    rows = [row for row in rows if row[1]]
+    width = max(at for at, column in enumerate(table.columns, 1) if table.headings[column])
     for line, cells in rows:
         if table.separator and len(cells) < width and any(map(clean, cells)):
             cause = f"Line {line} has {len(cells)} of {width} fields. The file may be truncated."
             raise BadFile(table.file, cause)
     frame = table.frame(rows)
-    frame = frame.loc[
-        ~frame["intensity"].str.lower().isin(NO_READING), [c for c in ALIASES if c in frame]
-    ]
+    frame = frame.loc[~frame["intensity"].isin(NO_READING), [c for c in ALIASES if c in frame]]
     numbers = {}
     for column in ("color", "intensity"):
         written = frame[column].to_dict()

@@ -13,6 +13,7 @@ from peaklens_core.io.entries import Entry, Folder
 from peaklens_core.io.files import BadFile, InputFile, extension, stem
 from peaklens_core.io.plate_map import OtherPlates, is_plate_map, read_plate_map
 from peaklens_core.io.roles import MAP_WORD, Found, Role
+from peaklens_core.io.workbook import WORKBOOK_EXTENSIONS
 from peaklens_core.plate import Problem
 from peaklens_core.plate_names import parse_plate_name
 
@@ -98,7 +99,8 @@ def _read_claimed(claim: Claim, name: str) -> list[tuple[InputFile, pd.DataFrame
     title = claim.entry.name
     says_map = extension(title) == ".map" or MAP_WORD.search(stem(title))
     file = claim.entry.read(limits.TABLE_BYTES)
-    if not says_map and not is_plate_map(file, name):
+    # The header of a text file was checked when the file was found.
+    if not says_map and extension(title) in WORKBOOK_EXTENSIONS and not is_plate_map(file, name):
         return []
     try:
         return [(file, read_plate_map(file, name, must_list_plate=claim.must_list_plate))]

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from peaklens_core.io import limits
 from peaklens_core.io.files import BadFile, InputFile, blaming, too_large
+from peaklens_core.plate import Problem
 
 HEAD_BYTES = 2**15
 _SYSTEM_FILE = re.compile(r"\..*|~\$.*|__MACOSX|@eaDir|lost\+found|\$RECYCLE\.BIN", re.S)
@@ -49,6 +50,10 @@ class Damage(NamedTuple):
     path: Folder
     cause: str
     only_truncated: bool = False  # What came before the cut can be trusted.
+
+    @property
+    def problem(self) -> Problem:
+        return Problem(printable(self.path[-1]), self.cause)
 
 
 def printable(name: str) -> str:

@@ -151,8 +151,7 @@ class _Gatherer:
         for key in sorted(self._survey.plates):
             if self._wanted[key] and key not in self._handed_over:
                 yield self._hand_over(key)
-        folders = {f for where in self._survey.plates.values() for f in where.folders}
-        yield from (damage for damage in self._survey.damage if damage.path[:-1] not in folders)
+        yield from self._survey.losses()
 
     def _take_beads(self, found: Found) -> Iterator[PlateFiles]:
         key = found.plate.upper()
@@ -218,7 +217,7 @@ class _Gatherer:
                 if not damage.only_truncated:
                     plate.failure, is_owned = f"{damage.path[-1]}: {damage.cause}", True
                 elif plate.last_seen == self._wells_seen or not plate.is_complete(damage.path):
-                    plate.problems.append(Problem(damage.path[-1], damage.cause))
+                    plate.problems.append(damage.problem)
                     is_owned = True
         if not is_owned:
             self._survey.damage.append(damage)

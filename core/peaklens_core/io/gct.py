@@ -57,11 +57,14 @@ def read_gct(path: FilePath, *, columns: ColumnChoice = None) -> AnnotatedMatrix
 
 
 def _lines(stream: IO[str], file: str) -> Iterator[Line]:
+    blank = 0
     for number, line in enumerate(iter(lambda: stream.readline(MAX_LINE_BYTES), ""), 1):
         if len(line) == MAX_LINE_BYTES:
             raise BadFile(file, f"Line {number} is over {limits.megabytes(MAX_LINE_BYTES)} long.")
         if not line.isspace():
             yield number, line.rstrip("\n")
+        elif (blank := blank + 1) > limits.BLANK_LINES:
+            raise BadFile(file, f"Over {limits.BLANK_LINES:,} lines are blank.")
 
 
 def _shape(lines: Iterator[Line], file: str) -> tuple[int, ...]:
@@ -80,6 +83,9 @@ def _parse(lines: Iterator[Line], choice: ColumnChoice, file: str) -> AnnotatedM
     row_count, column_count, row_fields, column_fields = _shape(lines, file)
     lead = 1 + row_fields
     width = lead + column_count
+    text_cells = (row_count + column_fields + 1) * lead
+    if column_count > limits.MATRIX_IDS or text_cells > limits.TABLE_CELLS:
+        raise BadFile(file, "It declares more rows, columns or fields than the limits allow.")
 
     def split(number: int, line: str, last: int) -> list[str]:
         """The line's cells up to position `last`. Further ones are counted but not split."""
@@ -92,8 +98,11 @@ def _parse(lines: Iterator[Line], choice: ColumnChoice, file: str) -> AnnotatedM
             )
         return line.split("\t", last + 1)[: last + 1]
 
-    header = [_unquoted(cell) for cell in split(*next(lines, (3, "")), width - 1)]
-    chosen = [lead + at for at in chosen_columns(header[lead:], choice, row_count, file)]
+    number, line = next(lines, (3, ""))
+    header = [_unquoted(cell) for cell in split(number, line, width - 1)]
+    chosen = [
+        lead + at for at in chosen_columns(header[lead:], choice, row_count + column_fields, file)
+    ]
     last = max(chosen, default=lead - 1)
     fields, values = {}, []
     rows: list[list[str]] = []
@@ -105,11 +114,13 @@ def _parse(lines: Iterator[Line], choice: ColumnChoice, file: str) -> AnnotatedM
             rows.append([_unquoted(cell) for cell in cells[:lead]])
             values.append(_numbers([cells[at] for at in chosen], number, file))
         else:
-            raise BadFile(
-                file, f"Line {number} is row {row_count + 1:,} of {row_count:,} declared."
-            )
+            actual = row_count + 1 + sum(1 for _ in lines)
+            cause = f"It declares {row_count:,} rows but has {actual:,}. Line {number} is extra."
+            raise BadFile(file, cause)
     if len(rows) < row_count:
-        raise BadFile(file, f"It declares {row_count:,} rows but ends after {len(rows):,}.")
+        raise BadFile(
+            file, f"It declares {row_count:,} rows but has {len(rows):,}, to line {number}."
+        )
     ids = pd.Index([row[0] for row in rows], dtype=object)
     return AnnotatedMatrix.of(
         np.reshape(values, (row_count, len(chosen))),

@@ -36,6 +36,7 @@ def write_gctx(
     import h5py
 
     values = checked_values(matrix, row_annotations, column_annotations)
+    values = np.where(np.isfinite(values), values, np.nan)
     with h5py.File(path, "w") as file:
         file.attrs["version"] = np.bytes_("GCTX1.0")
         file.create_dataset(MATRIX, data=values.T.astype(np.float32), track_times=False)

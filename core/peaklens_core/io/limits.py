@@ -9,7 +9,11 @@ TABLE_BYTES = 512 * MB  # GEO's inst_info lists a million wells
 WORKBOOK_BYTES = 64 * MB
 INNER_ZIP_BYTES = 8192 * MB  # it needs a temporary copy, because a zip is read from its end
 LINE_BYTES = 1 * MB
+TABLE_LINES = 5_000_000
+TABLE_COLUMNS = 16_384  # as in Excel
 TABLE_CELLS = 2_000_000  # kept from one table
+MAP_PLATES = 100_000  # in one plate map; LINCS has 4,500
+BLANK_LINES = 1_000_000  # in text beads and GCT
 
 READS_PER_COLOR = 5_000  # in one well; real wells have 20 to 200
 READS_PER_PLATE = 300_000_000  # real plates have 10 to 25 million
@@ -20,7 +24,7 @@ ARCHIVE_EXPANSION = 200  # unpacked bytes per packed byte; real wells have 3 to 
 ARCHIVE_FREE_BYTES = 256 * MB  # unpacked bytes that are allowed on top of that
 MEMBER_BYTES = 8192  # what a member counts for at least, which bounds their number
 
-MATRIX_IDS = 10_000_000  # rows or columns of a GCTX file; LINCS has under 4 million
+MATRIX_IDS = 10_000_000  # columns of a GCT or GCTX file
 MATRIX_VALUES = 100_000_000  # read from one GCT or GCTX file
 
 

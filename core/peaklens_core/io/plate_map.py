@@ -1,14 +1,14 @@
 """Plate maps: Broad's `.map`, GEO's `inst_info`, or a lab's own table with one row per well."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from functools import cache
 
 import pandas as pd
 
-from peaklens_core.io.files import BadFile, FilePath, InputFile
-from peaklens_core.io.table import AmbiguousTable, Row, Table, clean, header_key, open_table
+from peaklens_core.io import limits
+from peaklens_core.io.files import BadFile, FilePath, InputFile, too_many_cells
+from peaklens_core.io.table import AmbiguousTable, Row, Table, clean, header_key, open_table, plain
 from peaklens_core.io.treatments import TREATMENT_ALIASES, VAGUE_HEADINGS, standardize_treatments
 from peaklens_core.plate_names import parse_plate_name
 from peaklens_core.wells import well_name
@@ -27,7 +27,7 @@ PLATE_ALIASES = {
     "rna_plate": (),
     "plate": ("plate_name", "plate_id", "destination_plate", "plate_barcode", "metadata_plate"),
 }
-MISSING = re.compile(r"[-−]666([.,]0*)?|n/a|#n/a|nan|na|null", re.I)
+MISSING = re.compile(r"[-−](666([.,]0*)?|6[.,]660*e\+?0*2)|#?n/a|nan?|null", re.I)
 LOOKS_LIKE_A_WELL = re.compile(r"[A-Z]{1,2}[0-9]+", re.I)
 
 
@@ -47,7 +47,7 @@ def read_plate_map(
     file = InputFile.read(path)
     table = _open(file, plate_name)
     frame = table.frame(_rows_of_plate(table, plate_name, must_list_plate))
-    frame = frame.map(lambda cell: "" if MISSING.fullmatch(cell) else cell)
+    frame = frame.map(lambda cell: "" if MISSING.fullmatch(plain(cell)) else cell)
     wells = _wells(frame, file.name)
     frame = standardize_treatments(frame.loc[wells.index], table)
     frame = frame.assign(well=wells).drop_duplicates()
@@ -87,16 +87,21 @@ def _rows_of_plate(table: Table, plate_name: str, must_list_plate: bool) -> Iter
     position, header = table.columns.index(column), table.headings[column]
     closeness = cache(lambda listed: _closeness(listed, plate_name))
     plates: dict[str, list[Row]] = {}
-    plate = ""
+    plate, cell_count = "", 0
     for row in table.rows:
         cell = row[1][position] if position < len(row[1]) else ""
-        if cell == header:
+        if cell == header or not any(row[1]):
             continue
         cell = cell.rpartition(":")[0] if column == "inst_id" else cell
         plate = clean(cell).upper() or plate  # People write a plate's name only on its first row.
         rows = plates.setdefault(plate, [])
         if len(plates) <= 2 or closeness(plate):
             rows.append(row)
+            cell_count += len(row[1]) + 1
+        if cell_count > limits.TABLE_CELLS:
+            raise too_many_cells(table.file)
+        if len(plates) > limits.MAP_PLATES:
+            raise BadFile(table.file, f"It is over the limit of {limits.MAP_PLATES:,} plates.")
     unnamed = plates.pop("", [])
     best = max(map(closeness, plates), default=0)
     matching = [listed for listed in plates if closeness(listed) == best]
@@ -135,8 +140,8 @@ def _wells(frame: pd.DataFrame, file: str) -> pd.Series:
         written = frame["row"].map(_row_letter) + frame["column"]
     else:
         raise BadFile(file, "It needs one row per well, with a 'well' column such as A01.")
-    plain = [unicodedata.normalize("NFKC", text).rpartition(":")[2] for text in written]
-    wells = pd.Series([well_name(re.sub(r"[ _-]", "", t)) for t in plain], frame.index, object)
+    names = [re.sub(r"[ _-]", "", plain(text).rpartition(":")[2]) for text in written]
+    wells = pd.Series(map(well_name, names), frame.index, object)
     lines = wells.dropna().index
     for line, text in written[wells.isna()].items():
         is_among_wells = len(lines) and lines[0] < line < lines[-1]

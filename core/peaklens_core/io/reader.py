@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from peaklens_core.errors import InputError, unknown_name
-from peaklens_core.io.archives import ARCHIVE_ENDING, is_zip
+from peaklens_core.io.archives import archive_stem, is_zip
 from peaklens_core.io.assembly import Choices, assemble, describe
 from peaklens_core.io.entries import Damage
 from peaklens_core.io.files import FilePath, InputFile
@@ -75,7 +75,7 @@ def read_plate(
             raise _several(survey, seen)
         if files is None or isinstance(files, Damage):
             raise _no_plate(survey)
-        files.problems += [Problem(d.path[-1], d.cause) for d in survey.damage]
+        files.problems += [damage.problem for damage in survey.losses()]
         return assemble(files, survey, choices, progress)
 
 
@@ -103,25 +103,30 @@ def iter_plates(
         return
     survey = Survey(path)
     yield from _plates(survey, lambda name: not (skip and skip(name)), choices, progress)
-    if not survey.plates and not survey.damage:
+    if not survey.plates and not survey.losses():
         raise _no_plate(survey)
 
 
 def find_plates(path: FilePath) -> list[str]:
-    """The names of the plates under `path`, sorted. A compressed tar is read to its end."""
+    """The names of the plates under `path`. A compressed tar is read to its end.
+
+    An unreadable archive is listed under its own name, so that reading it gives the cause.
+    """
     return list(locate_plates(path))
 
 
 def locate_plates(path: FilePath) -> dict[str, Path]:
     """For each plate, the smallest folder or file from which `read_plate` can read it by name."""
     survey = _full_survey(path)
-    return {survey.plates[key].name: survey.location(key) for key in sorted(survey.plates)}
+    places = {survey.plates[key].name: survey.location(key) for key in sorted(survey.plates)}
+    return places | {name: survey.root for name in _unreadable(survey) if name not in places}
 
 
 def fingerprints(path: FilePath) -> dict[str, str]:
     """For each plate, a text that changes with the name, size or time of any of its files."""
     survey = _full_survey(path)
-    return {survey.plates[key].name: survey.fingerprint(key) for key in sorted(survey.plates)}
+    known = {survey.plates[key].name: survey.fingerprint(key) for key in sorted(survey.plates)}
+    return known | {name: "" for name in _unreadable(survey) if name not in known}
 
 
 def fingerprint(path: FilePath) -> str:
@@ -152,6 +157,16 @@ def _full_survey(path: FilePath) -> Survey:
     return survey
 
 
+def _unreadable(survey: Survey) -> list[str]:
+    """The files and folders that failed before they showed a plate."""
+    folders = {folder for where in survey.plates.values() for folder in where.folders}
+    return [
+        archive_stem(damage.path[-1])
+        for damage in survey.losses()
+        if not any(folder[: len(damage.path)] == damage.path for folder in folders)
+    ]
+
+
 def _plates(
     survey: Survey, is_wanted: Callable[[str], bool], choices: Choices, progress: Progress
 ) -> Generator[Plate | FailedPlate, None, None]:
@@ -159,7 +174,7 @@ def _plates(
         for files in gathered:
             if isinstance(files, Damage):
                 file = files.path[-1]
-                yield FailedPlate(ARCHIVE_ENDING.sub("", file), f"{file}: {files.cause}")
+                yield FailedPlate(archive_stem(file), f"{file}: {files.cause}")
                 continue
             try:
                 yield assemble(files, survey, choices, progress)
@@ -197,10 +212,11 @@ def _named_plates(
         if not (missing and survey.has_passed_over):
             break
     found = [where.name for where in survey.plates.values()]
-    damage = describe([Problem(d.path[-1], d.cause) for d in survey.damage])
-    for name in missing.values():
-        error = unknown_name("plate", name, found) if found else _no_plate(survey)
-        yield FailedPlate(name, f"{error} {damage if found else ''}".strip())
+    for key, name in missing.items():
+        own = [d for d in survey.losses() if archive_stem(d.path[-1]).upper() == key]
+        damage = describe([damage.problem for damage in own or survey.damage])
+        unknown = f"{unknown_name('plate', name, found)} {damage}".strip()
+        yield FailedPlate(name, damage if own else unknown if found else str(_no_plate(survey)))
 
 
 def _several(survey: Survey, names: list[str]) -> SeveralPlates:
@@ -209,7 +225,7 @@ def _several(survey: Survey, names: list[str]) -> SeveralPlates:
 
 
 def _no_plate(survey: Survey) -> InputError:
-    problems = [Problem(damage.path[-1], damage.cause) for damage in survey.damage]
+    problems = [damage.problem for damage in survey.damage]
     problems += [Problem(found.entry.name, found.cause) for found in survey.unusable]
     wanted = "It needs wells as .lxb or text files, or a table of well, colour and intensity."
     return InputError(f"No plate was found in {survey.root.name}. {describe(problems) or wanted}")

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from peaklens_core.io import limits
-from peaklens_core.io.archives import ARCHIVE_ENDING, is_archive
+from peaklens_core.io.archives import archive_stem, is_archive
 from peaklens_core.io.bead_text import open_beads
 from peaklens_core.io.entries import HEAD_BYTES, Entry, Folder
 from peaklens_core.io.files import BadFile, InputFile, extension, is_gzipped, stem
@@ -65,7 +65,7 @@ def identify(entry: Entry, *, is_chosen: bool = False) -> Found | None:
 
 def folder_name(folder: Folder) -> str:
     """The name that a folder or archive gives to a plate: `P` for `P.zip` and for `P/lxb`."""
-    names = [ARCHIVE_ENDING.sub("", part) for part in folder[-2:]]
+    names = [archive_stem(part) for part in folder[-2:]]
     return names[0] if _SAYS_NO_PLATE.fullmatch(names[-1]) else names[-1]
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from peaklens_core.errors import InputError
-from peaklens_core.io.archives import ARCHIVE_ENDING, Unpacker
+from peaklens_core.io.archives import Unpacker, archive_stem
 from peaklens_core.io.companions import Claim, Companions
 from peaklens_core.io.entries import Damage, Entry, Folder, disk_entry, list_folder, walk
 from peaklens_core.io.files import BadFile, FilePath, extension
@@ -112,7 +112,24 @@ class Survey:
             if (found.plate.upper() == key and found.well not in wells)
             or (not found.plate and found.entry.folder in folders)
         ]
-        return files + [Problem(d.path[-1], d.cause) for d in self.damage if d.path[:-1] in folders]
+        return files + [d.problem for d in self.damage if d.path[:-1] in folders]
+
+    def losses(self) -> list[Damage]:
+        """What could not be read, and is not among the strays of any plate."""
+        folders = {folder for where in self.plates.values() for folder in where.folders}
+        lost = [damage for damage in self.damage if damage.path[:-1] not in folders]
+        unread: dict[Folder, list[Found]] = defaultdict(list)
+        for found in self.unusable:
+            if not found.plate and found.entry.folder not in folders:
+                lost.append(Damage(found.entry.path, found.cause))
+            elif found.plate and found.plate.upper() not in self.plates:
+                unread[(*found.entry.folder, found.plate)].append(found)
+        # One such file is more likely a note named for a plate: the batch B20 looks like a well.
+        return lost + [
+            Damage(path, f"No well can be read. {files[0].entry.name}: {files[0].cause}")
+            for path, files in unread.items()
+            if len(files) > 1
+        ]
 
     def fingerprint(self, key: str) -> str:
         companions = self.claims(Role.MAP, key) + self.claims(Role.CHIP, key)
@@ -138,7 +155,7 @@ class Survey:
         return len(entry.path) > len(entry.place.parts)
 
     def _enter(self, path: Folder) -> bool:
-        title = ARCHIVE_ENDING.sub("", path[-1])
+        title = archive_stem(path[-1])
         plate = parse_plate_name(title.upper()).rna_plate
         if not self._wanted or "" in self._wanted or not plate or plate in self._wanted:
             return True

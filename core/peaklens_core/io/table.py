@@ -5,6 +5,7 @@ import io
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
@@ -33,16 +34,21 @@ class Table(NamedTuple):
     file: str
     columns: list[str]  # known columns under their own names, others as written
     headings: dict[str, str]  # each column as written
-    header_line: int
+    header_line: int  # the last one, if it has several
     separator: str  # "" in a workbook
     rows: Iterator[Row]
 
     def frame(self, rows: Iterable[Row] | None = None) -> pd.DataFrame:
         """All rows, or the given ones, as clean text indexed by line number."""
-        width, kept = len(self.columns), {}
+        width, kept, count = len(self.columns), {}, 0
         header = [self.headings[column] for column in self.columns]
         for line, raw in self.rows if rows is None else rows:
+            if not "".join(raw).strip():
+                continue
             cells = [clean(cell) for cell in raw] + [""] * (width - len(raw))
+            count += len(cells)
+            if count > limits.TABLE_CELLS:
+                raise too_many_cells(self.file)
             if not any(cells) or cells[:width] == header:
                 continue
             if any(cells[width:]):
@@ -52,11 +58,18 @@ class Table(NamedTuple):
                     "Put values that contain the separator in quotes.",
                 )
             kept[line] = cells[:width]
-            if len(kept) * width > limits.TABLE_CELLS:
-                raise too_many_cells(self.file)
         index = pd.Index(list(kept), dtype="int64", name="line")
         frame = pd.DataFrame(list(kept.values()), index, self.columns, dtype=object)
         return frame[[c for c in self.columns if self.headings[c] or (frame[c] != "").any()]]
+
+
+class _Reading(NamedTuple):
+    """One way to take a file as rows: a sheet, or its text split at one separator."""
+
+    sheet: str
+    separator: str
+    rows: Iterator[Row]
+    lines: Iterator[str] | None = None  # the text that `rows` has not yet used
 
 
 def read_table(
@@ -84,33 +97,34 @@ def open_table(
     needs = [(need,) if isinstance(need, str) else need for need in required]
     known: dict[str, Sequence[str]] = {name: () for need in needs for name in need}
     known |= aliases or {}
-    is_workbook = extension(file.name) in WORKBOOK_EXTENSIONS
-    readings = read_sheets(file) if is_workbook else {s: _rows(file, s, limit) for s in SEPARATORS}
-    found: dict[str, Table] = {}
-    nearest, faults = needs, []
-    for reading, rows in readings.items():
-        try:
-            for line, cells in islice(rows, HEADER_SEARCH_ROWS):
-                headings = [clean(cell) for cell in cells]
-                columns = _name_columns(headings, known)
-                missing = [need for need in needs if not set(need) & set(columns)]
-                nearest = min(nearest, missing, key=len)
-                if not missing:
-                    named = dict(zip(columns, headings, strict=True))
-                    separator = "" if is_workbook else reading
-                    found[reading] = Table(file.name, columns, named, line, separator, rows)
-                    break
-        except BadFile as fault:  # Quotes that are broken for one separator may suit another.
-            faults.append(fault)
+    if extension(file.name) in WORKBOOK_EXTENSIONS:
+        readings = [_Reading(name, "", rows) for name, rows in read_sheets(file).items()]
+    else:
+        readings = [_text_reading(file, separator, limit) for separator in SEPARATORS]
+    found: list[tuple[str, Table]] = []
+    nearest = needs
+    for reading in readings:
+        for line, cells in islice(reading.rows, HEADER_SEARCH_ROWS):
+            headings = [clean(cell) for cell in cells[: limits.TABLE_COLUMNS]]
+            columns = _name_columns(headings, known)
+            missing = [need for need in needs if not set(need) & set(columns)]
+            nearest = min(nearest, missing, key=len)
+            if not missing:
+                named, rows = dict(zip(columns, headings, strict=True)), reading.rows
+                if reading.lines:
+                    rows = split_rows(reading.lines, reading.separator, file.name, line + 1)
+                table = Table(file.name, columns, named, line, reading.separator, rows)
+                found.append((reading.sheet, table))
+                break
     if not found:
-        if len(faults) == len(readings):
-            raise faults[0]
         listed = ", ".join(f"'{need[0]}'" for need in nearest)
         cause = f"No header row with the column{'s' * (len(nearest) > 1)} {listed} was found."
         raise BadFile(file.name, cause if file.content.strip() else "It is empty.")
-    table = _choose(found, sheet) if is_workbook else max(found.values(), key=_header_width)
-    for name in known.keys() & table.headings.keys():
-        if list(table.headings.values()).count(table.headings[name]) > 1:
+    # Of a text file's readings, that with the right separator has the most columns.
+    table = _choose(dict(sorted(found, key=lambda pair: len(pair[1].columns))), sheet)
+    written = [heading.casefold() for heading in table.headings.values()]
+    for name in known:
+        if name in table.headings and written.count(table.headings[name].casefold()) > 1:
             raise AmbiguousTable(file.name, f"Two columns are named '{table.headings[name]}'.")
     return table
 
@@ -120,18 +134,24 @@ def clean(cell: str) -> str:
     return unicodedata.normalize("NFC", cell.replace("\0", "").replace("\u200b", "")).strip()
 
 
+def plain(cell: str) -> str:
+    """Text for matching: full-width letters, digits and no-break spaces become ordinary ones."""
+    return unicodedata.normalize("NFKC", cell)
+
+
 @lru_cache(maxsize=4096)
 def header_key(heading: str) -> str:
     """What is left of a heading without case, punctuation and a bracketed unit."""
-    plain = unicodedata.normalize("NFKC", heading[:200]).casefold()
-    return re.sub(r"[(\[][^(\[]*[)\]]$|[\W_]", "", plain)
+    return re.sub(r"[(\[][^(\[]*[)\]]$|[\W_]", "", plain(heading[:200]).casefold())
 
 
 def _name_columns(headings: list[str], known: Aliases) -> list[str]:
-    keys = [header_key(heading) for heading in headings]
+    # `Compound` wins over `Compound #`.
+    by_length = sorted(range(len(headings)), key=lambda at: len(headings[at]))
+    positions = {header_key(headings[at]): at for at in reversed(by_length)}
     names: dict[int, str] = {}
     for name, others in known.items():
-        matches = (keys.index(key) for key in map(header_key, [name, *others]) if key in keys)
+        matches = (positions[key] for key in map(header_key, [name, *others]) if key in positions)
         position = next((match for match in matches if match not in names), None)
         if position is not None:
             names[position] = name
@@ -144,10 +164,6 @@ def _name_columns(headings: list[str], known: Aliases) -> list[str]:
             names[position] = name
             taken.add(name)
     return [names[position] for position in range(len(headings))]
-
-
-def _header_width(table: Table) -> int:
-    return len(table.columns)
 
 
 def _choose(sheets: dict[str, Table], wanted: str) -> Table:
@@ -174,13 +190,24 @@ def split_rows(lines: Iterable[str], separator: str, file: str, first: int = 1) 
         raise BadFile(file, cause) from error
 
 
-def _rows(file: InputFile, separator: str, limit: int) -> Iterator[Row]:
-    text = io.TextIOWrapper(file.open(limit), "utf-8-sig", newline="")
-    return split_rows(_lines(text, file.name), separator, file.name)
+def _text_reading(file: InputFile, separator: str, limit: int) -> _Reading:
+    lines = _lines(io.TextIOWrapper(file.open(limit), "utf-8-sig", newline=""), file.name)
+
+    def rows() -> Iterator[Row]:
+        # Not strict, unlike for the data: titles have stray quotes, and the separator may be wrong.
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        with blaming(file.name), suppress(csv.Error):
+            for cells in reader:
+                yield reader.line_num, cells
+
+    return _Reading("", separator, rows(), lines)
 
 
 def _lines(text: io.TextIOWrapper, file: str) -> Iterator[str]:
-    while line := text.readline(limits.LINE_BYTES):
+    for number, line in enumerate(iter(lambda: text.readline(limits.LINE_BYTES), ""), 1):
         if len(line) == limits.LINE_BYTES:
-            raise BadFile(file, f"A line is over the limit of {limits.LINE_BYTES:,} characters.")
+            cause = f"Line {number} is over the limit of {limits.LINE_BYTES:,} characters."
+            raise BadFile(file, cause)
+        if number > limits.TABLE_LINES:
+            raise BadFile(file, f"It is over the limit of {limits.TABLE_LINES:,} lines.")
         yield line

@@ -1,12 +1,11 @@
 """A lab's words for compounds, doses and controls, put into Broad's columns and terms."""
 
 import re
-import unicodedata
 
 import pandas as pd
 
 from peaklens_core.io.numbers import NUMBER, parse_numbers
-from peaklens_core.io.table import Table, header_key
+from peaklens_core.io.table import Table, header_key, plain
 from peaklens_core.plate import Plate
 
 _DOSE_WORDS = ("dose", "concentration", "conc", "final_concentration", "final_conc")
@@ -37,6 +36,7 @@ TYPES = {
 }
 _TYPE_OF = {header_key(word): kind for kind, words in TYPES.items() for word in (kind, *words)}
 _BROAD_TYPE = re.compile(r"(trt|ctl|lma)_\S+", re.I)
+_THOUSANDS_SPACE = re.compile(r"(?<=[0-9]) (?=[0-9]{3}(?![0-9]))")
 _DOSE = re.compile(f"({NUMBER}) ?([a-zμ%][a-zμ%/]*)?", re.I)
 
 
@@ -59,7 +59,9 @@ def _pert_type(written: str, compound: str) -> str:
 
 def _doses(written: pd.Series, table: Table) -> tuple[pd.Series, pd.Series]:
     """Numbers and the units written after them. Words such as "high" stay as they are."""
-    parts = {n: _DOSE.fullmatch(unicodedata.normalize("NFKC", text)) for n, text in written.items()}
+    parts = {
+        n: _DOSE.fullmatch(_THOUSANDS_SPACE.sub("", plain(text))) for n, text in written.items()
+    }
     found = {line: part for line, part in parts.items() if part}
     numbers = parse_numbers({n: part[1] for n, part in found.items()}, table.file, table.separator)
     doses, units = written.copy(), pd.Series("", written.index, object)
@@ -70,13 +72,11 @@ def _doses(written: pd.Series, table: Table) -> tuple[pd.Series, pd.Series]:
 
 def _unit_in(heading: str) -> str:
     """`uM` from `Dose (uM)` or `dose_uM`."""
-    found = re.search(r"[(\[]([^(\[]+)[)\]]$|[ _]([uµμnm]m|[uµμn]g/ml)$", heading, re.I)
-    return (found[1] or found[2]).strip() if found else ""
+    found = re.search(r"[(\[]([^(\[]+)[)\]]$|[ _]([uμnm]m|[uμn]g/ml)$", plain(heading), re.I)
+    return (found[1] or found[2]).replace(" ", "").replace("μ", "µ") if found else ""
 
 
 def _one_spelling(units: pd.Series) -> pd.Series:
     """`uM`, `um` and `µM` are one unit, so they get the spelling that is most used."""
-    keys = units.map(
-        lambda u: unicodedata.normalize("NFKC", u).lower().replace("μ", "u").rstrip(".")
-    )
+    keys = units.map(lambda u: plain(u).lower().replace("μ", "u").rstrip("."))
     return units.groupby(keys).transform(lambda spellings: spellings.mode().iloc[0])

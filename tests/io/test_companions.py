@@ -1,0 +1,60 @@
+import pytest
+
+from input_files import MAP, OTHER, PLATE, lxb, plate_files, write
+from peaklens_core.errors import InputError
+from peaklens_core.io.reader import read_plate
+
+WELLS = plate_files(with_map=False)
+TREE = WELLS | plate_files(OTHER, with_map=False)
+WRONG = b"well,compound\nA1,wrong\n"
+INST_INFO = f"inst_id\tpert_iname\n{OTHER}:A01\twrong\n{PLATE}:A01\tDMSO\n".encode()
+
+
+@pytest.mark.parametrize(
+    ("files", "compound"),
+    [
+        (WELLS | {"my compounds.csv": MAP}, "DMSO"),
+        (TREE | {"my compounds.csv": WRONG}, ""),
+        (TREE | {"Plate Map.tsv": MAP}, "DMSO"),
+        (TREE | {"GSE1_inst_info.txt": INST_INFO}, "DMSO"),
+        (TREE | {"maps/SIM001.map": MAP, "maps/SIM002.map": WRONG}, "DMSO"),
+        (TREE | {f"{PLATE}_layout.csv": MAP, "layout.csv": WRONG}, "DMSO"),
+        (TREE | {f"{PLATE}/a.csv": MAP, "layout.csv": WRONG}, "DMSO"),
+        (TREE | {f"{OTHER}/layout.csv": WRONG}, ""),
+        (WELLS | {f"{PLATE}/{OTHER}.map": WRONG}, ""),
+        (WELLS | {f"{PLATE}/a.map": MAP, f"{PLATE}/a.csv": WRONG}, "DMSO"),
+        (WELLS | {"a.csv": MAP, "b.tsv": MAP}, "DMSO"),
+        (WELLS | {f"results/{PLATE}/wells.csv": WRONG, "budget.xlsx": b"junk"}, ""),
+    ],
+)
+def test_which_map_a_plate_gets(tmp_path, files, compound):
+    plate = read_plate(write(tmp_path, files), name=PLATE)
+    assert (plate.annotations.loc["A01", "pert_iname"], plate.problems) == (compound, ())
+
+
+def test_one_plates_map_is_not_given_to_its_neighbor(tmp_path):
+    write(tmp_path, {"plate/A1.lxb": lxb(), "plate_2/A1.lxb": lxb(), "plate.csv": MAP})
+    assert list(read_plate(tmp_path, name="plate").is_vehicle) == [True]
+    assert list(read_plate(tmp_path, name="plate_2").is_vehicle) == [False]
+
+
+def test_beside_a_chosen_file_only_a_map_that_names_the_plate_counts(tmp_path):
+    well = write(tmp_path, {f"{PLATE}_A01.lxb": lxb(), "layout.csv": WRONG}) / f"{PLATE}_A01.lxb"
+    assert list(read_plate(well).annotations["pert_iname"]) == [""]
+    write(tmp_path, {"inst_info.txt": INST_INFO})
+    assert list(read_plate(well).annotations["pert_iname"]) == ["DMSO"]
+
+
+def test_two_different_maps_need_a_choice(tmp_path):
+    write(tmp_path, WELLS | {"a.csv": MAP, "b.csv": WRONG})
+    with pytest.raises(InputError, match=r"Both a\.csv and b\.csv"):
+        read_plate(tmp_path)
+    assert read_plate(tmp_path, plate_map=tmp_path / "a.csv").is_vehicle[0]
+
+
+def test_a_bad_map_is_a_problem_if_found_and_an_error_if_chosen(tmp_path):
+    write(tmp_path, WELLS | {"a.csv": "well,compound\nA1,µ\n".encode("cp1252")})
+    ((file, cause),) = read_plate(tmp_path).problems
+    assert (file, "UTF-8" in cause) == ("a.csv", True)
+    with pytest.raises(InputError, match="UTF-8"):
+        read_plate(tmp_path, plate_map=tmp_path / "a.csv")
