@@ -80,12 +80,17 @@ def check_replicates(plates: Sequence[Plate]) -> None:
         if one.name == other.name or one.digest == other.digest:
             same = "name" if one.name == other.name else "reads"
             raise InputError(f"Replicates {one.name} and {other.name} have the same {same}.")
-        named = [plate.annotations["pert_iname"] for plate in (one, other)]
-        ours, theirs = named[0].align(named[1], join="inner")
+    check_layouts({plate.name: plate.annotations for plate in plates})
+
+
+def check_layouts(plate_maps: Mapping[str, pd.DataFrame]) -> None:
+    """Refuse plate maps that name different treatments for one well."""
+    for one, other in combinations(plate_maps, 2):
+        ours, theirs = plate_maps[one]["pert_iname"].align(plate_maps[other]["pert_iname"], "inner")
         differs = (ours.str.upper() != theirs.str.upper()) & (ours != "") & (theirs != "")
         for well in differs.index[differs]:
             raise InputError(
-                f"{one.name} and {other.name} are not replicates well by well: {well} holds "
+                f"{one} and {other} are not replicates well by well: {well} holds "
                 f"{ours[well]} in one and {theirs[well]} in the other."
             )
 

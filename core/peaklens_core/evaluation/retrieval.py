@@ -14,7 +14,7 @@ from peaklens_core.evaluation.agreement import for_method
 from peaklens_core.evaluation.gsea import Signatures
 from peaklens_core.levels import PROBABILISTIC_METHODS
 from peaklens_core.parallel import Progress, silent
-from peaklens_core.replicates import combine_zscores, find_replicates
+from peaklens_core.replicates import check_layouts, combine_zscores, find_replicates
 from peaklens_core.settings import METHODS, Settings
 
 GROUPINGS = ("replicates", "doses", "column", "targets")
@@ -122,6 +122,8 @@ def retrieve(
     if len(set(names)) < len(names):
         raise InputError(f"Plate {max(names, key=names.count)} is given twice.")
     replicates = list(find_replicates(names).values() if replicates is None else replicates)
+    for group in replicates:
+        check_layouts({plate.name: plate.samples for plate in plates if plate.name in group})
     samples, zscores = _join(plates if by == "replicates" else _level5(plates, replicates))
     if top_dose and by != "doses":
         samples = grouping.top_doses_only(samples)

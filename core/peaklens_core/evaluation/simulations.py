@@ -68,7 +68,7 @@ def run_simulation(
     """Simulate one of `DESIGNS`, and call it with every method under its default settings.
 
     Qiu's design takes its true positions from `level2`, which holds (major, minor) × pairs of log2
-    positions such as `paired` gives. Without it they come from a simulated plate.
+    positions such as `level2_pairs` gives. Without it they come from a simulated plate.
     """
     if design not in DESIGNS:
         raise unknown_name("simulation", design, DESIGNS)
@@ -89,11 +89,17 @@ def run_simulation(
     methods, estimates = Methods(plate), {}
     for name in dict.fromkeys([*SIMULATED_METHODS, *special]):
         caller = special.get(name) or methods.caller(Settings(name), progress)
-        estimates[name] = paired(plate.assay, call_plate(caller, plate, progress).position)
-    return Trial(design, paired(plate.assay, plate.truth.to_numpy()), estimates)
+        estimates[name] = _paired(plate.assay, call_plate(caller, plate, progress).position)
+    return Trial(design, _paired(plate.assay, plate.truth.to_numpy()), estimates)
 
 
-def paired(assay: Assay, position: np.ndarray) -> np.ndarray:
+def level2_pairs(methods: Methods) -> np.ndarray:
+    """A plate's k-means positions in its sample wells, for `run_simulation` to draw from."""
+    position = methods.deconvolve(Settings("kmeans")).calls.position
+    return _paired(methods.plate.assay, position[:, ~methods.plate.is_assay_control])
+
+
+def _paired(assay: Assay, position: np.ndarray) -> np.ndarray:
     """The two-gene colours of a genes × wells array, as (major, minor) × histograms."""
     minor = np.flatnonzero(assay.genes["color"].duplicated())
     return np.stack([position[minor - 1].ravel(), position[minor].ravel()]).astype(float)
@@ -103,7 +109,7 @@ def _qiu_plate(rng: np.random.Generator, level2: np.ndarray | None) -> Simulated
     assay, model = _paired_assay(), beads.PUBLISHED
     known = np.empty((2, 0)) if level2 is None else level2[:, np.isfinite(level2).all(axis=0)]
     if not known.size:
-        known = paired(assay, _levels_of_a_plate(assay, rng))
+        known = _paired(assay, _levels_of_a_plate(assay, rng))
     drawn = known[:, rng.integers(known.shape[1], size=(len(assay.colors), QIU_WELLS))]
     truth = drawn.swapaxes(0, 1).reshape(-1, QIU_WELLS)
     strays = QIU_READS * model.alpha_c
