@@ -1,8 +1,11 @@
 """Compiled kernels and the threads that run them."""
 
+import hashlib
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
 from typing import TypeVar
 
 import numba
@@ -23,6 +26,13 @@ inner_kernel = numba.njit(
 )
 
 CHUNKS_PER_THREAD = 12
+
+
+@cache
+def source_digest(folder: Path) -> str:
+    """Changes whenever the code under `folder` does, for caches of what that code made."""
+    code = b"".join(path.read_bytes() for path in sorted(folder.rglob("*.py")))
+    return hashlib.sha256(code).hexdigest()[:12]
 
 
 def silent(stage: str, done: float) -> None:

@@ -10,7 +10,7 @@ from peaklens_core.assay import Assay
 from peaklens_core.deconvolution.background import Background, flat_background
 from peaklens_core.deconvolution.calls import Calls
 from peaklens_core.deconvolution.grid import SLOT_COUNT, SLOT_VALUES, STRIDE, Grid, make_grid
-from peaklens_core.deconvolution.kernel import Mixture, Posteriors, flat_prior
+from peaklens_core.deconvolution.kernel import FLAT_SHARE, Mixture, Posteriors, flat_prior
 from peaklens_core.deconvolution.likelihood import SMALLEST_DENSITY
 from peaklens_core.deconvolution.posterior import PeakPosterior, PosteriorCaller
 from peaklens_core.deconvolution.student import student_t
@@ -66,15 +66,17 @@ def posterior_of(
     parameters: Parameters = Parameters(),  # noqa: B008
     *,
     prior: Sequence[tuple[float, float]] | None = None,
+    span: tuple[float, float] | None = None,
 ) -> PeakPosterior:
     """The posterior of two peaks given some log2 reads, with a flat background.
 
-    `prior` gives each gene a (centre, scale), as the `plate` method would.
+    `prior` gives each gene a (centre, scale), as the `plate` method would. The curves cover
+    `span`, or else the reads.
     """
     caller = BayesCaller(None, flat_background(1), parameters)
     if prior is not None:
-        caller.prior(0)[:, 0] = [(centre, scale, 0.03) for centre, scale in prior]
-    return caller.explain(np.sort(reads), 0, 0)
+        caller.prior(0)[:, 0] = [(centre, scale, FLAT_SHARE) for centre, scale in prior]
+    return caller.explain(np.sort(reads), 0, 0, span)
 
 
 def call_histograms(

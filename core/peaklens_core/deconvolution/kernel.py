@@ -8,7 +8,7 @@ import numpy as np
 from peaklens_core.deconvolution.background import Background
 from peaklens_core.deconvolution.calls import LEVELS
 from peaklens_core.deconvolution.grid import STRIDE, Grid, read_slot
-from peaklens_core.deconvolution.likelihood import LOG2_E, Histogram, exp2, log2
+from peaklens_core.deconvolution.likelihood import LOG2_E, Histogram
 from peaklens_core.deconvolution.marginals import (
     Marginals,
     draw_point,
@@ -17,12 +17,15 @@ from peaklens_core.deconvolution.marginals import (
     summarize,
 )
 from peaklens_core.deconvolution.search import Search, find_mass, new_search
-from peaklens_core.deconvolution.tiles import LANES, load, store
+from peaklens_core.deconvolution.tiles import LANES, full, load, sqrt, store
 from peaklens_core.parallel import inner_kernel, kernel
 from peaklens_core.plate import ColorReads
 
 PRIOR_NU = 4.0
 PRIOR_HEIGHT = 0.375  # of a standard t density with PRIOR_NU degrees of freedom
+# However sure a prior is, this share of it is about a log2 unit wide, so knockdowns stay down.
+SURPRISE_SHARE, SURPRISE_SCALE = 0.03, 1.0
+FLAT_SHARE = 0.005  # of a learned prior
 
 
 class Mixture(NamedTuple):
@@ -66,7 +69,7 @@ class Solution(NamedTuple):
 
 
 def flat_prior(wells: int) -> np.ndarray:
-    """A prior is 2 × wells × (centre, scale, flat share): Student t, plus a flat part."""
+    """A prior is 2 × wells × (centre, scale, flat share): see `_fill_prior`."""
     return np.ones((2, wells, 3), np.float32)
 
 
@@ -99,12 +102,20 @@ def solve(
 
 @inner_kernel
 def _fill_prior(points: np.ndarray, prior: np.ndarray, span: float, out: np.ndarray) -> None:
-    """The prior mass of each grid point. `points` holds their positions and their widths."""
+    """The prior mass of each grid point: two Student t densities and a flat part.
+
+    `points` holds the points' positions and their widths.
+    """
     centre, scale, flat = prior[0], prior[1], prior[2]
     for start in range(0, points.shape[1] - LANES, LANES):
-        z = (load(points[0], start) - centre) * (1 / scale)
-        peak = exp2(log2(1 + z * z * (1 / PRIOR_NU)) * (-(PRIOR_NU + 1) / 2))
-        density = peak * ((1 - flat) * PRIOR_HEIGHT / scale) + flat / span
+        offset, density = load(points[0], start) - centre, full(flat / span)
+        for share, width in (
+            (1 - SURPRISE_SHARE, scale + 0.0),
+            (SURPRISE_SHARE, scale + SURPRISE_SCALE),
+        ):
+            inverse = 1 / (1 + offset * offset * (1 / (PRIOR_NU * width * width)))
+            height = (1 - flat) * share * PRIOR_HEIGHT / width
+            density = density + inverse * inverse * sqrt(inverse) * height
         store(out, start, density * load(points[1], start))
 
 

@@ -13,6 +13,9 @@ from peaklens_core.deconvolution.bayes import BayesCaller
 from peaklens_core.deconvolution.calls import Caller, Calls, call_plate
 from peaklens_core.deconvolution.gmm import AgmmCaller, GmmCaller
 from peaklens_core.deconvolution.kmeans import KMeansCaller
+from peaklens_core.deconvolution.plate_model.cache import cached_model
+from peaklens_core.deconvolution.plate_model.caller import PlateCaller, PlateModel
+from peaklens_core.deconvolution.plate_model.fit import fit_plate
 from peaklens_core.parallel import Progress, silent
 from peaklens_core.plate import ColorReads, Plate
 from peaklens_core.settings import Parameters, Settings
@@ -64,9 +67,18 @@ class Methods:
     def background(self) -> Background:
         return self.once("background", lambda: well_backgrounds(self.plate))
 
+    def model(self, progress: Progress = silent) -> PlateModel:
+        """All that the `plate` method learns. It does not depend on any setting."""
+
+        def fit() -> PlateModel:
+            return fit_plate(self.plate, self.background, progress)
+
+        cache = self._cache
+        return self.once("model", lambda: cached_model(cache, self.plate, fit) if cache else fit())
+
     def fitted(self, progress: Progress = silent) -> Parameters:
         """The model parameters that the `plate` method learns."""
-        return self.published
+        return self.model(progress).parameters
 
     def parameters(self, settings: Settings, progress: Progress = silent) -> Parameters:
         """The model parameters in force under `settings`."""
@@ -82,7 +94,10 @@ class Methods:
                 return self.once("agmm", lambda: AgmmCaller(self.plate, self.replicates))
             case "gmm":
                 return self.once("gmm", lambda: GmmCaller(self.plate))
-        return BayesCaller(self.plate.assay, self.background, self.parameters(settings, progress))
+        parameters = self.parameters(settings, progress)
+        if settings.method == "plate":
+            return PlateCaller(self.model(), self.background, parameters)
+        return BayesCaller(self.plate.assay, self.background, parameters)
 
     def deconvolve(self, settings: Settings, progress: Progress = silent) -> Deconvolution:
         """Call the whole plate, unless that has been done with the same model."""

@@ -7,7 +7,13 @@ import numpy as np
 
 from peaklens_core.deconvolution.background import Background
 from peaklens_core.deconvolution.calls import HIGH, LOW, Calls
-from peaklens_core.deconvolution.grid import FINEST_LEVEL, Grid, level_for, read_slots
+from peaklens_core.deconvolution.grid import (
+    FINEST_LEVEL,
+    SLOTS_PER_LOG2,
+    Grid,
+    level_for,
+    read_slots,
+)
 from peaklens_core.deconvolution.kernel import Mixture, Posteriors, Solution, flat_prior, solve
 from peaklens_core.deconvolution.tiles import LANES, SIDE
 from peaklens_core.plate import ColorReads
@@ -58,11 +64,16 @@ class PosteriorCaller(ABC):
         solution = solve(reads, self.grid(level), mixture, self.background, self.prior(reads.color))
         return self._calls(solution.posteriors, mixture)
 
-    def explain(self, values: np.ndarray, color: int, well: int) -> PeakPosterior:
-        """The posterior of some ascending reads, as if they were that colour's in that well."""
+    def explain(
+        self, values: np.ndarray, color: int, well: int, span: tuple[float, float] | None = None
+    ) -> PeakPosterior:
+        """The posterior of some ascending reads, as if they were that colour's in that well.
+
+        The curves cover `span`, or else the reads.
+        """
         reads = ColorReads(color, values.astype(np.float32), np.array([0, len(values)]))
         level = min(level_for(len(values)) + 1, FINEST_LEVEL)  # finer, for a smooth picture
-        low, high = (values[0] - 1, values[-1] + 1) if len(values) else (4, 15)
+        low, high = span or ((values[0] - 1, values[-1] + 1) if len(values) else (4, 15))
         x = np.arange(max(np.floor(low), 0), min(np.ceil(max(high, 1)), 20), CURVE_STEP)
         slots = read_slots(x)
         grid, mixture = self.grid(level), self.mixture(color, level, read_slots(reads.values))
@@ -84,11 +95,13 @@ class PosteriorCaller(ABC):
         if genes == 2:
             fields["joint"], fields["joint_extent"] = _joint_image(solution, grid)
         strays = background.density[0, background.slot_bin[slots]]
+        band = mixture.stray[:, 1] / mixture.stray[:, 0]
+        whole = 1 + mixture.alpha_c * band.sum() / SLOTS_PER_LOG2
         return PeakPosterior(
             x,
             _marginal_curves(solution, grid, x)[:genes],
-            (1 - mixture.alpha_c) * self.peak_curves(color, position, x),
-            mixture.alpha_c * (strays + mixture.stray[slots, 1] / mixture.stray[slots, 0]),
+            (1 - mixture.alpha_c) / whole * self.peak_curves(color, position, x),
+            mixture.alpha_c / whole * (strays + band[slots]),
             flip=float(calls.flip[0, 0]),
             **fields,
         )

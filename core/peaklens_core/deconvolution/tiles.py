@@ -12,6 +12,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 SIDE = 8
@@ -147,6 +148,15 @@ def whole_power_of_two(typing: Any, tile: Any) -> Any:
         return context.make_tuple(builder, pair, (power, fraction))
 
     return pair(tile), emit
+
+
+@intrinsic
+def sqrt(typing: Any, tile: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(_FLOATS, [_FLOATS])
+        return builder.call(get_or_insert_function(builder.module, kind, "llvm.sqrt.v64f32"), args)
+
+    return _tile(tile), emit
 
 
 def _larger(builder: Any, first: Any, second: Any) -> Any:

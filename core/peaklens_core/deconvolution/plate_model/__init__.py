@@ -1,0 +1,1 @@
+"""The `plate` method: the posterior of Qiu et al. with its ingredients learned from the plate."""

@@ -1,0 +1,76 @@
+"""The arrangements from which the fit of each colour starts.
+
+A colour's reads are three lots, two of the major gene and one of the minor. The minor one can be
+the dimmest, the brightest or the middle one. One well often cannot tell which, but across a plate
+only the right pair of lots moves together.
+"""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from peaklens_core.deconvolution.plate_model.lots import two_lots
+from peaklens_core.deconvolution.plate_model.tally import BAND_BINS
+from peaklens_core.normalization import row_medians
+from peaklens_core.plate import Plate
+from peaklens_core.settings import Parameters
+
+WIDEST_MAJOR = 1.8  # log2 between a major peak's quartiles, beyond which a guess is not tried
+SINGLE_LOT_SPREAD = 1.2  # σ between the quartiles of one lot
+SMALLEST_GAPS = 0.7, 0.3  # σ; lots that start together would never part
+STARTING_WIDTH, STARTING_BAND, STARTING_SD = 0.8, 0.0002, 0.15
+
+
+@dataclass
+class Guesses:
+    """One row per colour and arrangement. See `PlateModel` for the arrays that it shares."""
+
+    colors: np.ndarray
+    shapes: np.ndarray
+    shares: np.ndarray
+    bands: np.ndarray
+    position: np.ndarray  # × 2 genes × wells
+    variance: np.ndarray
+    leading: np.ndarray  # whether it is the best guess for its colour so far
+
+    def __getitem__(self, rows: np.ndarray) -> "Guesses":
+        return Guesses(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+
+def first_guesses(plate: Plate, parameters: Parameters) -> Guesses:
+    """Read each arrangement's positions off the quantiles of the reads."""
+    colors = np.array(plate.assay.colors)
+    paired = np.array([plate.assay.gene_count(color) == 2 for color in colors])
+    counts = plate.counts[colors]
+    starts = plate.offsets[:-1].reshape(plate.counts.shape)[colors]
+
+    def quantile(level: float) -> np.ndarray:
+        values = plate.values.take(starts + (counts * level).astype(int), mode="clip")
+        return np.where(counts > 0, values, np.nan)
+
+    p = parameters.major_share
+    q = 1 - p
+    # Per arrangement, the levels of: the major gene, the minor gene, the major gene's quartiles.
+    levels = [
+        (q + p / 2, q / 2, q + p / 4, 1 - p / 4),
+        (p / 2, 1 - q / 2, p / 4, 3 * p / 4),
+        (0.5, 0.5, p / 4, 1 - p / 4),
+    ]
+    position = np.array([[quantile(major), quantile(minor)] for major, minor, _, _ in levels])
+    spread = np.nan_to_num([row_medians(quantile(b) - quantile(a)) for _, _, a, b in levels])
+    spread[:2, ~paired], spread[2, ~paired] = np.inf, 0
+    leading = spread.argmin(axis=0) == np.arange(3)[:, None]
+    row, arrangement = np.nonzero((leading | (spread < WIDEST_MAJOR)).T)
+
+    position = position[arrangement, :, row]
+    sigma = parameters.sigma(np.nan_to_num(row_medians(position[:, 0])))
+    gap = np.sqrt(np.maximum((spread[arrangement, row] / sigma) ** 2 - SINGLE_LOT_SPREAD**2, 0))
+    return Guesses(
+        colors[row],
+        two_lots(np.maximum(gap[:, None] * [1, 0], SMALLEST_GAPS), STARTING_WIDTH),
+        np.where(paired[row], p, 1.0),
+        np.full((len(row), BAND_BINS), STARTING_BAND, np.float32),
+        position,
+        np.full_like(position, STARTING_SD**2),
+        leading[arrangement, row],
+    )
