@@ -83,10 +83,10 @@ def holds(plate, well, content):
     return len(found) == len(expected) and np.allclose(found, expected, rtol=1e-5)
 
 
-def damaged(content, rng):
+def damaged(content, rng, faults=3):
     """`content` with a few bytes changed, cut, dropped, doubled or inserted."""
     data = bytearray(content)
-    for _ in range(rng.integers(1, 4)):
+    for _ in range(rng.integers(1, faults + 1)):
         at, length = int(rng.integers(len(data) + 1)), int(rng.integers(1, 12))
         junk = [rng.bytes(length), b"9" * length, b'"', b"\n", b"\t", b",", b"\0", b"-", b"e9"]
         piece = junk[rng.integers(len(junk))]

@@ -78,7 +78,8 @@ def test_damaged_archives_never_give_other_reads(tmp_path, name, content):
     path, random = write(tmp_path, {name: content}) / name, rng()
     whole = read_plate(path)
     for _ in range(ROUNDS):
-        path.write_bytes(damaged(content, random))
+        # One fault each: cutting a damaged tar.gz removes the checksum that shows the damage.
+        path.write_bytes(damaged(content, random, faults=1))
         with contextlib.suppress(InputError):
             plate = read_plate(path)
             assert set(plate.well_digests) <= set(whole.well_digests)

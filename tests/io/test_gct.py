@@ -115,6 +115,15 @@ def test_safe_text_and_numbers():
     assert format_rows(np.array([[True, False]])) == ["1\t0"]
 
 
+@pytest.mark.parametrize(("decimals", "exponent"), [(0, 6), (2, 3), (4, 6), (6, 0), (4, 30)])
+def test_numbers_are_written_as_python_writes_them(decimals, exponent):
+    rng = np.random.default_rng(decimals)
+    values = rng.normal(size=(20, 50)) * 10 ** rng.uniform(-6, exponent, (20, 50))
+    values[0, :3] = [0, -9.9999999, 99.9999999]
+    expected = [";".join(f"{value:z.{decimals}f}" for value in row) for row in values]
+    assert format_rows(values, separator=";", decimals=decimals) == expected
+
+
 def test_version_1_2_as_a_spreadsheet_saves_it(tmp_path):
     text = "\ufeff#1.2\t\t\r\n2\t1\t\r\nName\tDescription\tP:A01\r\n"
     text += '"a"\t"x, y"\tNA\t\r\nb\t\t2\r\n\t\t\r\n'

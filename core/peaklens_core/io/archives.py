@@ -21,6 +21,7 @@ from peaklens_core.parallel import Progress
 
 ARCHIVE_ENDING = re.compile(r"\.(zip|tgz|tar(\.gz|\.bz2|\.xz)?)$", re.I)
 MAX_NAME_LENGTH = 1024
+ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)  # Others unpack in unbounded memory.
 # By their first bytes, since browsers unpack downloads without renaming them.
 DECOMPRESSORS: dict[bytes, Any] = {
     b"\x1f\x8b": gzip.open,
@@ -102,15 +103,17 @@ class Unpacker:
             name = _split(info.filename)[-1]
             if info.flag_bits & 1:
                 raise BadFile(name, "It is protected by a password.")
-            # Python unpacks the other methods without a bound on memory.
-            if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            if info.compress_type not in ZIP_METHODS:
                 raise BadFile(name, "It is zipped by an unusual method. Zip it with Deflate.")
             with _blaming_archive(name), opened().open(info) as stream:
                 yield io.BufferedReader(stream, HEAD_BYTES)
 
-        infos = [info for info in opened().infolist() if not info.filename.endswith(("/", "\\"))]
-        for info in infos:
+        infos = []
+        for info in opened().infolist():
             self._charge(info.file_size, archive)
+            _check_listing(opened(), info)
+            if not info.filename.endswith(("/", "\\")):
+                infos.append(info)
         # Wells come last, so that every plate map is known by then.
         for info in sorted(infos, key=lambda i: (".lxb" in i.filename.lower(), i.filename)):
             opener = partial(open_member, info)
@@ -135,6 +138,15 @@ class Unpacker:
                         yield _member(archive, info.name, 0, partial(_refuse, info.name), True)
             while decompress and (rest := tape.read(limits.MB)):  # The checksum is at the end.
                 self._charge(len(rest), archive)
+
+
+def _check_listing(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> None:
+    """A zip's list of members has no checksum, and damage to it could hide a well."""
+    if b"PK\1\2" in info.comment + info.extra + info.orig_filename.encode(errors="replace"):
+        raise zipfile.BadZipFile("one entry of its list runs into the next")
+    is_plain = not info.flag_bits & 1 and info.compress_type in ZIP_METHODS
+    if is_plain and not info.filename.lower().endswith((".lxb", ".lxb.gz")):
+        archive.open(info).close()  # This compares the name with its second copy.
 
 
 def _split(member_name: str) -> list[str]:

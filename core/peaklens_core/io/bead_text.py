@@ -145,7 +145,8 @@ def _plain_block(block: str, first_line: int, table: Table) -> pd.DataFrame | No
         return None
     if len(frame) != line_count or (frame["color"] < 0).any() or np.isinf(frame["intensity"]).any():
         return None
-    return frame[[name for name in kinds if name in frame]].set_axis(frame.index + first_line)
+    known = frame[[name for name in kinds if name in frame]]
+    return known.set_axis(frame.index + first_line).dropna(subset="intensity")
 
 
 def _checked_block(rows: Iterable[Row], table: Table) -> pd.DataFrame:

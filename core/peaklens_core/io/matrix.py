@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -53,18 +54,19 @@ def annotation_fields(
     annotations: pd.DataFrame, *, ascii_only: bool = False
 ) -> dict[str, list[str]]:
     """`id` and every annotation as harmless text, under distinct names that HDF5 accepts."""
-
-    def cell(value: object) -> str:
-        text = "" if pd.isna(value) else safe_text(value, ascii_only=ascii_only)
-        return text or MISSING_ANNOTATION
-
-    fields = {"id": [cell(name) for name in annotations.index]}
+    fields = {"id": [_cell(name, ascii_only) for name in annotations.index]}
     for heading, values in annotations.items():
         name = re.sub(r"/|^\.?$", "_", safe_text(heading, ascii_only=ascii_only))
         while name in fields:
             name += "_"
-        fields[name] = [cell(value) for value in values.tolist()]
+        fields[name] = [_cell(value, ascii_only) for value in values.tolist()]
     return fields
+
+
+@lru_cache(maxsize=2**14, typed=True)  # An export repeats the same annotations in every file.
+def _cell(value: object, ascii_only: bool) -> str:
+    text = "" if pd.isna(value) else safe_text(value, ascii_only=ascii_only)
+    return text or MISSING_ANNOTATION
 
 
 def checked_values(

@@ -120,15 +120,17 @@ class Survey:
         lost = [damage for damage in self.damage if damage.path[:-1] not in folders]
         unread: dict[Folder, list[Found]] = defaultdict(list)
         for found in self.unusable:
-            if not found.plate and found.entry.folder not in folders:
-                lost.append(Damage(found.entry.path, found.cause))
-            elif found.plate and found.plate.upper() not in self.plates:
+            if found.entry.folder in folders or found.plate.upper() in self.plates:
+                continue
+            if found.plate:
                 unread[(*found.entry.folder, found.plate)].append(found)
+            else:
+                lost.append(Damage(found.entry.path, found.cause))
         # One such file is more likely a note named for a plate: the batch B20 looks like a well.
         return lost + [
             Damage(path, f"No well can be read. {files[0].entry.name}: {files[0].cause}")
             for path, files in unread.items()
-            if len(files) > 1
+            if len({found.well for found in files}) > 1
         ]
 
     def fingerprint(self, key: str) -> str:
