@@ -38,14 +38,14 @@ class Groups:
 def read_targets(path: FilePath | InputFile) -> Targets:
     """A table with `drug` and `target` columns: CSV, TSV or Excel.
 
-    A drug may have several rows, or several targets in a cell, separated by `|`, `;` or `,`.
+    A drug may have several rows, or several targets in a cell, separated by `|` or `;`, or by
+    commas if they are single words such as gene symbols.
     """
     file = InputFile.read(path)
     table = read_table(file, ["drug", "target"], aliases=TARGET_ALIASES)
     targets: dict[str, frozenset[str]] = {}
     for line, drug, cell in table[["drug", "target"]].itertuples():
-        # A comma after a digit and before one belongs to a name, as in "1,4,5-trisphosphate".
-        named = {_key(part) for part in re.split(r"[|;\n]|,(?![0-9])", cell)} - NO_TARGET
+        named = _split_targets(cell) - NO_TARGET
         if named and not drug:
             raise BadFile(file.name, f"Line {line} has a target but no drug.")
         if named:
@@ -120,6 +120,16 @@ def by_adjacent_dose(samples: pd.DataFrame) -> Groups:
     together = _same(samples["_drug"]) & _same(samples.index.get_level_values("plate"))
     partners = together & (np.abs(step - step[:, None]) == 1)
     return _groups("adjacent doses", samples, partners, partners)
+
+
+def _split_targets(cell: str) -> set[str]:
+    named = set()
+    for part in re.split(r"[|;\n]", cell):
+        words = [_key(word) for word in part.split(",")]
+        # Names have commas too: "Sodium channel, alpha subunit", "1,4-receptor".
+        is_list = all(" " not in word and not word.isdigit() for word in words)
+        named |= set(words) if is_list else {_key(part)}
+    return named
 
 
 def _groups(
