@@ -1,5 +1,6 @@
 """What a browser session needs whatever it shows: redrawing, jobs, messages and its address."""
 
+import asyncio
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
@@ -31,12 +32,21 @@ class Session(param.Parameterized):
         self._document, self._closed = document, False
         self._stale: dict[Callable[[], None], str | None] = {}
         self._redraw_due = False
+        # What is sent while the browser still builds the page is lost, so views wait for its word.
+        self.listening = document is None
+        self._loop = asyncio.get_running_loop() if document else None
+        self._farewells: list[Callable[[], None]] = []
+        self.handlers: dict[str, Callable[[Any], Any]] = {}  # by the `data-act` that calls them
         self.jobs = Jobs(self._post if document else None, self._count_activity, self.fail)
         self.param.watch(lambda *_: self._schedule_redraw(), ["tab", "dialog"])
+        self.keep_in_url("tab")
 
-    def watch(self, draw: Callable[[], None], *names: str, shown_in: str | None = None) -> None:
+    def watch(
+        self, draw: Callable[[], None], *names: str | param.Parameter, shown_in: str | None = None
+    ) -> None:
         """Call `draw()` now, and once after each burst of changes to these parameters.
 
+        A parameter of another object is given as `other.param.name`.
         While `shown_in`, the name of a tab or dialog, is hidden, the call waits until it is shown.
         """
 
@@ -44,15 +54,20 @@ class Session(param.Parameterized):
             self._stale[draw] = shown_in
             self._schedule_redraw()
 
-        self.param.watch(mark, list(names))
+        for name in names:
+            parameter = self.param[name] if isinstance(name, str) else name
+            parameter.owner.param.watch(mark, parameter.name)
         draw()
 
-    def redraw(self) -> None:
-        """Bring the visible views up to date, in one message to the browser."""
+    def respond(self, action: Callable[[], None] = lambda: None) -> None:
+        """Run `action`, then bring the visible views up to date, in one message to the browser."""
+        if self._closed:
+            return
         self._redraw_due = True
         try:
             with pn.io.hold(self._document):
-                while draw := self._next_visible():
+                self.attempt(action)
+                while self.listening and (draw := self._next_visible()):
                     del self._stale[draw]
                     self.attempt(draw)
         finally:
@@ -80,9 +95,19 @@ class Session(param.Parameterized):
         merged = self.url | values
         self.url = {name: str(value) for name, value in merged.items() if value is not None}
 
+    def keep_in_url(self, *names: str) -> None:
+        """Start these text parameters from the page's address, and keep it up to date."""
+        self.param.update({name: self.url[name] for name in names if name in self.url})
+        self.param.watch(lambda *c: self.set_url(**{e.name: e.new or None for e in c}), list(names))
+
+    def on_close(self, call: Callable[[], None]) -> None:
+        self._farewells.append(call)
+
     def close(self) -> None:
         self._closed = True
         self.jobs.cancel()
+        while self._farewells:
+            self._farewells.pop()()
 
     def _next_visible(self) -> Callable[[], None] | None:
         visible = (None, self.tab, self.dialog)
@@ -92,22 +117,20 @@ class Session(param.Parameterized):
         if self._redraw_due:
             return
         if self._document is None:
-            self.redraw()
+            self.respond()
         else:
             self._redraw_due = True
             self._post(lambda: None)
 
     def _post(self, call: Callable[[], None]) -> None:
         """Run `call` on the page's thread. Any thread may ask."""
-        if self._document and not self._closed:
-            self._document.add_next_tick_callback(partial(self._run, call))
 
-    def _run(self, call: Callable[[], None]) -> None:
-        if not self._closed:
-            self._redraw_due = True
-            with pn.io.hold(self._document):
-                self.attempt(call)
-                self.redraw()
+        def schedule() -> None:
+            if self._document and not self._closed:
+                self._document.add_next_tick_callback(partial(self.respond, call))
+
+        if self._loop and not self._loop.is_closed():
+            self._loop.call_soon_threadsafe(schedule)
 
     def _count_activity(self) -> None:
         self.activity += 1

@@ -1,5 +1,6 @@
 """One browser session's plate, selection, settings and results. Views watch it and call it."""
 
+import time
 import uuid
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -10,8 +11,10 @@ import param
 from bokeh.document import Document
 
 from peaklens import registry
+from peaklens.access import Access
 from peaklens.draft import draft
 from peaklens.registry import DEMO_PLATES, LoadedPlate, Location
+from peaklens.replicate_search import find_replicates
 from peaklens.session import Session
 from peaklens_core.analysis import Result
 from peaklens_core.decisions import Decision
@@ -21,11 +24,7 @@ from peaklens_core.settings import Settings
 from peaklens_core.signatures import Moved, moved
 from peaklens_core.workspace import Design, SavedWork, Workspace, WorkspaceError
 
-FindReplicates = Callable[[Location, LoadedPlate, Workspace], tuple[Location, ...]]
-
-
-def demo_replicates(location: Location, *_: Any) -> tuple[Location, ...]:
-    return tuple(other for other in DEMO_PLATES if other != location and location.path is None)
+DRAG_PAUSE = 0.25  # seconds that a held slider must rest before the whole plate follows
 
 
 class State(Session):
@@ -44,6 +43,7 @@ class State(Session):
     wells = param.Parameter((), doc="The wells that are selected for a joint decision.")
 
     settings = param.Parameter(Settings(), doc="What the controls show, saved or not.")
+    committed = param.Parameter(Settings(), doc="What the controls showed when last saved.")
     saved_settings = param.Parameter(Settings(), doc="What the workspace holds, from anyone.")
     decisions = param.Parameter((), doc="Those in force, all saved.")
     result = param.Parameter(None)
@@ -51,24 +51,25 @@ class State(Session):
     failure = param.String("", doc="Why the plate could not be opened or analysed.")
     save_failure = param.String("", doc="Why the latest change was not saved.")
 
+    lesson = param.String("")
+    explained = param.String("", doc="The peak that the lessons take their reads from, as A05:12.")
+
     def __init__(
         self,
         workspace: Workspace,
         *,
         document: Document | None = None,
         url: Mapping[str, str] | None = None,
-        user: str = "",
-        find_replicates: FindReplicates = demo_replicates,
+        access: Access = Access(),  # noqa: B008
     ) -> None:
         super().__init__(document, url or {})
-        self.workspace, self.user = workspace, user
+        self.workspace, self.access, self.user = workspace, access, access.user
         self.author = uuid.uuid4().hex  # the browser tab replaces it with one that survives reloads
-        self._find_replicates = find_replicates
-        self._committed = Settings()
         self._revision = 0
         self._baseline: Result | None = None
         self._draft: tuple[Any, Result] | None = None
         self._replicate_plates: list[LoadedPlate] = []
+        self.keep_in_url("lesson", "explained")
 
     @property
     def work(self) -> SavedWork:
@@ -81,20 +82,37 @@ class State(Session):
         return bool(result) and (result.settings, result.decisions) == self._wanted()
 
     @property
+    def unsaved(self) -> bool:
+        return self.settings != self.committed
+
+    @property
+    def settings_saved_elsewhere(self) -> bool:
+        return self.saved_settings != self.committed
+
+    @property
     def gene_row(self) -> int:
         """The gene in focus, as a row of any genes × wells array."""
         rows = self.plate.assay.rows[self.color]
         return min(rows.start + self.role, rows.stop - 1)
 
-    def open(self, location: Location, *, pooled: Iterable[Location] = ()) -> None:
+    def open(
+        self,
+        location: Location,
+        *,
+        pooled: Iterable[Location] = (),
+        failed: Callable[[str], None] | None = None,
+    ) -> None:
         """Open a plate with its saved work. AGMM pools its wells with the plates in `pooled`."""
 
         def read(progress: Progress) -> tuple[LoadedPlate, tuple[Location, ...]]:
             progress("Reading the plate", 0.0)
             loaded = registry.load(location, self.workspace, progress, pooled=pooled, keep=True)
-            return loaded, self._find_replicates(location, loaded, self.workspace)
+            if location.path is None:
+                return loaded, tuple(other for other in DEMO_PLATES if other != location)
+            return loaded, find_replicates(location, loaded, self.workspace, self.access)
 
-        self.jobs.run("open", read, partial(self._opened, location), failed=self._not_opened)
+        opened = partial(self._opened, location)
+        self.jobs.run("open", read, opened, failed=failed or self._not_opened)
 
     def change_design(self, design: Design) -> None:
         """Save overrides of the design or the plate map. Raises `InputError` if they do not fit."""
@@ -128,14 +146,14 @@ class State(Session):
         """Change fields of `Settings`. A slider passes `save=False` until it is let go."""
         settings = self.settings.changed(**changes)
         if settings != self.settings:
-            if self.settings == self._committed:
+            if self.settings == self.committed:
                 self._baseline = self.result
             self.settings = settings
-            self._recompute(interrupt=True)
-        if save and settings != self._committed:
-            before = self._committed
+            self._recompute(interrupt=True, pause=0 if save else DRAG_PAUSE)
+        if save and settings != self.committed:
+            before = self.committed
             self._save(partial(self.work.save_settings, settings, before=before, user=self.user))
-            self._committed = settings
+            self.committed = settings
             self.refresh()
 
     def draft(self, color: int) -> Result:
@@ -214,7 +232,7 @@ class State(Session):
         plate, work = loaded.plate, loaded.work
         revision, settings, decisions = work.revision(), work.settings(), work.decisions()
         self.jobs.cancel()
-        self._revision, self._committed, self._baseline = revision, settings, None
+        self._revision, self.committed, self._baseline = revision, settings, None
         self._draft, self._replicate_plates = None, []
         asked = self.url
         with param.parameterized.batch_call_watchers(self):
@@ -241,10 +259,12 @@ class State(Session):
         else:
             self.fail(message)
 
-    def _recompute(self, *, interrupt: bool) -> None:
+    def _recompute(self, *, interrupt: bool, pause: float = 0) -> None:
         loaded, wanted, before = self.loaded, self._wanted(), self._baseline
 
         def analyze(progress: Progress) -> tuple[Result, Moved | None]:
+            time.sleep(pause)
+            progress("Calling peaks", 0.0)
             result = loaded.result(*wanted, progress)
             return result, moved(before, result, limit=6) if before else None
 

@@ -1,5 +1,6 @@
 """Colours and figure styling. The data colours read on both the light and the dark theme."""
 
+from functools import cache
 from typing import Any
 
 from bokeh.palettes import interp_palette
@@ -58,6 +59,7 @@ def ink(dark: bool) -> str:
     return SURFACES[dark]["ink"]
 
 
+@cache
 def diverging(dark: bool) -> tuple[str, ...]:
     """For z-scores: blue below zero and red above, fading into the page at zero."""
     ends = ("#7fbcff", "#3a72b4", "#b8503f", "#ff9a80")
@@ -66,6 +68,7 @@ def diverging(dark: bool) -> tuple[str, ...]:
     return interp_palette((*ends[:2], SURFACES[dark]["wash"], *ends[2:]), 65)
 
 
+@cache
 def sequential(dark: bool) -> tuple[str, ...]:
     """For densities and counts: from the page's colour to its ink."""
     middle = ("#46566b", "#93a5bd") if dark else ("#b4c0d0", "#62738b")

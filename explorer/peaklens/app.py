@@ -1,0 +1,224 @@
+"""The page: its frame, its tabs and dialogs, and the way from an action to its handler."""
+
+from functools import partial
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
+
+import panel as pn
+import panel_material_ui as pmui
+
+from peaklens import theme
+from peaklens.access import Access
+from peaklens.actions import ACTIONS, Action, live_keys
+from peaklens.curator import Curator
+from peaklens.fragment import STATIC, Fragment, Shell, render
+from peaklens.registry import DEMO, DEMO_PLATES, Location
+from peaklens.state import State
+from peaklens.views.header import Header
+from peaklens.views.history import History
+from peaklens.views.inspect import Inspect
+from peaklens.views.model import ModelPanel
+from peaklens_core.errors import InputError
+from peaklens_core.workspace import Workspace
+
+STYLES = ("controls.css", "page.css", "inspect.css")
+POLL = 700  # milliseconds between looks at what others have saved
+
+
+class Place(NamedTuple):
+    title: str
+    help: str
+    view: str = ""  # the class that is imported and built when the place is first shown
+    needs_plate: bool = True
+
+
+# fmt: off
+TABS = {
+    "inspect": Place("Inspect", "Look at peaks and decide on them"),
+    "quality": Place("Quality", "Each well's calibration and beads", "quality:QualityTab"),
+    "signatures": Place("Signatures", "The genes that treatments move", "signatures:SignaturesTab"),
+    "compare": Place("Compare", "How the methods agree and score", "compare:CompareTab"),
+    "learn": Place("Learn", "Short lessons on the method", "learn:LearnTab", needs_plate=False),
+}
+DIALOGS = {
+    "open": Place("Open a plate", "", "open_dialog:OpenDialog", needs_plate=False),
+    "plate": Place("This plate", "", "plate_dialog:PlateDialog"),
+    "export": Place("Export", "", "export_dialog:ExportDialog"),
+    "fit": Place("Peak shape of this plate", "", "shape_fit:ShapeFitDialog"),
+    "history": Place("History", ""),
+    "problems": Place("Files left out", ""),
+    "keys": Place("Keys", ""),
+}
+# fmt: on
+
+
+def create_app(
+    path: Path | None, workspace: Workspace, access: Access, name: str | None = None
+) -> pmui.Page:
+    """One browser session's page. It opens the plate at `path`, or else the demo."""
+    document = pn.state.curdoc
+    url = {
+        key: values[-1].decode(errors="replace") for key, values in pn.state.session_args.items()
+    }
+    url = {key: value for key, value in url.items() if not key.startswith("bokeh-")}
+    state = State(workspace, document=document, url=url, access=access)
+    app = App(state)
+    state.open(_asked_for(state) or (Location(path, name) if path else DEMO))
+    document.add_periodic_callback(partial(_poll, state), POLL)
+    document.on_session_destroyed(lambda _: state.close())
+    return app.page
+
+
+def _asked_for(state: State) -> Location | None:
+    """The plate that the address names: one of the demo's, or one that was opened before."""
+    asked = state.url.get("plate")
+    if not asked:
+        return None
+    for location in DEMO_PLATES:
+        if location.name == asked:
+            return location
+    for recent in state.workspace.recent(limit=None):
+        if recent.digest.startswith(asked) and recent.path.exists():
+            try:
+                return Location(state.access.readable(recent.path), recent.name)
+            except InputError:
+                continue
+    return None
+
+
+def _poll(state: State) -> None:
+    state.attempt(state.refresh)
+
+
+class App:
+    def __init__(self, state: State) -> None:
+        self.state, self.curator = state, Curator(state)
+        self._guide = False
+        if state.tab not in TABS:
+            state.tab = "inspect"
+        state.dark = state.url.get("theme") == "dark"
+        self._holders = {
+            name: pn.Column(sizing_mode="stretch_both" if name in TABS else "stretch_width")
+            for name, place in (TABS | DIALOGS).items()
+            if place.view
+        }
+        css = theme.css_variables() + "".join((STATIC / name).read_text("utf-8") for name in STYLES)
+        self.shell = Shell(self._receive, css=css)
+        self._parts = {
+            "header": Header(state).view,
+            "model": ModelPanel(self.curator).view,
+            "inspect": Inspect(self.curator, self.shell).view,
+            "history": History(self.curator, self.shell).view,
+            # A fragment around each keeps its changes of layout from spreading to the others.
+            **{name: Fragment(render("holder"), held) for name, held in self._holders.items()},
+        }
+        self.shell.parts = list(self._parts.values())
+        self.page = pmui.Page(
+            main=[self.shell],
+            title="Peaklens",
+            favicon=STATIC / "icon.svg",
+            theme_config=theme.material_theme(),
+            dark_theme=state.dark,
+            sx={"& .MuiAppBar-root": {"display": "none"}},
+        )
+        with pn.util.edit_readonly(self.page):
+            self.page.busy = False  # or every event of every session would redraw the page
+        self._handlers = {
+            "hello": self._greet,
+            "key": self._press,
+            "action": lambda name: self._run(ACTIONS[name]),
+            "tab": lambda name: state.param.update(tab=name if name in TABS else "inspect"),
+            "dialog": lambda name: state.param.update(dialog=name if name in DIALOGS else ""),
+            "theme": self._switch_theme,
+            "dismiss": self._dismiss,
+            "begin": self._begin,
+        }
+        state.watch(self._draw, "tab", "dialog", "plate", "notices", "failure")
+        state.watch(self._show_address, "url")
+        state.watch(self._show_theme, "dark")
+
+    def _receive(self, message: dict[str, Any]) -> None:
+        def carry_out() -> None:
+            self.shell.answered = message["batch"]
+            for index, (name, value) in enumerate(message["actions"]):
+                done = self.state.attempt(partial(self._handle, name, value))
+                if not done and name in ("key", "action"):
+                    self._drop(message["actions"][index + 1 :])
+                    break
+
+        self.state.respond(carry_out)
+
+    def _handle(self, name: str, value: Any) -> None:
+        if name in self._handlers:
+            self._handlers[name](value)
+        elif self.state.plate or self.state.dialog == "open" or self.state.tab == "learn":
+            self.state.handlers[name](value)
+
+    def _drop(self, actions: list[Any]) -> None:
+        """Keys that follow a failed one were meant for the next peaks, which never came."""
+        if actions:
+            self.state.notify("The keys pressed straight after that were ignored.", "warning")
+
+    def _press(self, key: str) -> None:
+        if action := live_keys(self.state.tab, self.state.dialog).get(key):
+            self._run(action)
+
+    def _run(self, action: Action) -> None:
+        if self._guide:
+            self._begin(None)
+        if action.run and (self.state.plate or action in (ACTIONS["keys"], ACTIONS["escape"])):
+            action.run(self.curator)
+
+    def _greet(self, browser: dict[str, Any]) -> None:
+        state = self.state
+        state.listening = True
+        state.author = f"{state.user}/{browser['tab']}"
+        if "theme" not in state.url:
+            state.dark = bool(browser["dark"])
+        self._guide = not browser["guided"]
+        self._draw()
+
+    def _begin(self, where: str | None) -> None:
+        self._guide = False
+        self._draw()
+        if where == "queue":
+            self._run(ACTIONS["next"])
+        elif where == "learn":
+            self.state.tab = "learn"
+
+    def _switch_theme(self, _: None) -> None:
+        self.state.dark = not self.state.dark
+        self.state.set_url(theme="dark" if self.state.dark else "default")
+
+    def _dismiss(self, index: str) -> None:
+        notices = enumerate(self.state.notices)
+        self.state.notices = tuple(notice for at, notice in notices if at != int(index))
+
+    def _draw(self) -> None:
+        state = self.state
+        self.shell.keymap = {k: a.repeats for k, a in live_keys(state.tab, state.dialog).items()}
+        self.shell.html = render(
+            "page",
+            state=state,
+            tabs=TABS,
+            dialogs=DIALOGS,
+            slots={name: index for index, name in enumerate(self._parts)},
+            guide=self._guide,
+            actions=ACTIONS,
+        )
+        for name in (state.tab, state.dialog):
+            holder, place = self._holders.get(name), (TABS | DIALOGS).get(name)
+            if (
+                place
+                and holder is not None
+                and not holder
+                and (state.plate or not place.needs_plate)
+            ):
+                holder.append(resolve_name(f"peaklens.views.{place.view}")(state))
+
+    def _show_address(self) -> None:
+        self.shell.address = self.state.url
+
+    def _show_theme(self) -> None:
+        self.page.dark_theme = self.shell.dark = self.state.dark

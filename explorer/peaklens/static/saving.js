@@ -1,0 +1,25 @@
+
+// Files that the server asks the browser to save.
+
+function download({name, content, type}) {
+  const link = document.createElement("a")
+  link.href = URL.createObjectURL(new Blob([content], {type}))
+  link.download = name
+  link.click()
+  setTimeout(() => URL.revokeObjectURL(link.href), 10000)
+}
+
+// The figure is drawn out of sight, because only a figure made for SVG can give one.
+async function figure({name, item, format}) {
+  const holder = document.body.appendChild(document.createElement("div"))
+  holder.style.cssText = "position: fixed; top: 0; left: 0; opacity: 0; pointer-events: none"
+  const [view] = await Bokeh.embed.embed_item(JSON.parse(item), holder)
+  const {document: own} = view.model
+  if (!own.is_idle) await new Promise((resolve) => own.idle.connect(resolve))
+  const layer = view.export(format, true)
+  download({name, content: await layer.to_blob()})
+  view.remove()
+  holder.remove()
+}
+
+const commands = {download, figure}

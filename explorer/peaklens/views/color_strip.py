@@ -1,0 +1,118 @@
+"""One colour in every well: its reads as an image, with the calls as dots."""
+
+from typing import Any
+
+import numpy as np
+from bokeh.models import FixedTicker, HoverTool, LinearColorMapper
+
+from peaklens import theme
+from peaklens.curator import Curator
+from peaklens.peak_data import BIN_WIDTH, bin_edges, span_of
+from peaklens.views.plotting import (
+    fill,
+    send_gestures,
+    set_range,
+    small_figure,
+    source,
+    steady_ticks,
+)
+from peaklens_core.assay import ROLES
+from peaklens_core.curation import masked_reads
+from peaklens_core.signatures import treatments
+
+SPAN_PERCENTILES = 0.3, 99.7
+LABELLED_WELLS = 16
+
+
+class ColorStrip:
+    def __init__(self, curator: Curator) -> None:
+        state = self._state = curator.state
+        self._curator = curator
+        plot = self.figure = small_figure("Well", "Intensity (log₂)")
+        plot.yaxis.formatter = steady_ticks(3)
+        plot.yaxis.ticker.update(min_interval=1, desired_num_ticks=5)
+        plot.xaxis.ticker = FixedTicker()
+        self._shades = LinearColorMapper(theme.sequential(False), low=0, high=255)
+        self._image = source("image", "y", "width", "height")
+        self._calls = source("x", "name", *ROLES)
+        self._cursor, self._changes = source("x"), source("x")
+        plot.image(
+            "image", -0.5, "y", "width", "height", source=self._image, color_mapper=self._shades
+        )
+        plot.vspan("x", source=self._changes, line_color=theme.WARNING, alpha=0.18, line_width=2)
+        self._line = plot.vspan("x", source=self._cursor, line_width=1.5)
+        self._dots = [
+            plot.scatter("x", role, source=self._calls, size=3.5, color=color, line_color=None)
+            for role, color in zip(ROLES, theme.GENE_COLORS, strict=True)
+        ]
+        plot.add_tools(HoverTool(tooltips="@name", renderers=self._dots, limit=1))
+        send_gestures(plot, tap="strip_tap", drag="strip_drag", axes="y")
+        state.handlers |= {"strip_tap": self._tapped, "strip_drag": self._dragged}
+        self._pictured: Any = None
+        state.watch(self._lay_out, "plate")
+        watched = "plate", "color", "settings", "decisions", "result", "dark"
+        state.watch(self._draw, *watched, shown_in="inspect")
+        state.watch(self._point, "plate", "well", curator.param.proposal, shown_in="inspect")
+
+    def _lay_out(self) -> None:
+        plate = self._state.plate
+        if plate is None:
+            return
+        count, blank = len(plate.wells), np.full(len(plate.wells), np.nan, np.float32)
+        names = [f"{well} {words}" for well, words in treatments(plate).items()]
+        x = np.arange(count, dtype=np.float32)
+        self._calls.data = {"x": x, "name": names} | dict.fromkeys(ROLES, blank)
+        ticks = list(range(0, count, -(-count // LABELLED_WELLS)))
+        self.figure.xaxis.ticker.ticks = ticks
+        self.figure.xaxis.major_label_overrides = {tick: plate.wells[tick] for tick in ticks}
+        set_range(self.figure.x_range, -0.5, count - 0.5)
+        for dots in self._dots:
+            dots.glyph.size = 3.5 if count > 100 else 6
+
+    def _draw(self) -> None:
+        state = self._state
+        if state.plate is None:
+            return
+        masks = [d for d in state.decisions if d.action == "mask" and d.color == state.color]
+        if (picture := (state.plate, state.color, masks)) != self._pictured:
+            self._pictured = picture
+            self._draw_reads()
+        positions = np.full((2, len(state.plate.wells)), np.nan, np.float32)
+        if state.result:
+            called = state.draft(state.color).calls.position[state.plate.assay.rows[state.color]]
+            positions[: len(called)] = called
+        fill(self._calls, major=positions[0], minor=positions[1])
+        self._shades.palette = theme.sequential(state.dark)[:48]
+        self._line.glyph.line_color = theme.ink(state.dark)
+
+    def _draw_reads(self) -> None:
+        plate, color = self._state.plate, self._state.color
+        reads, count = plate.color_reads(color), len(plate.wells)
+        usual = np.percentile(reads.values, SPAN_PERCENTILES) if len(reads.values) else np.empty(0)
+        low, high = span_of(usual)
+        reads = reads.keep(~masked_reads(plate, color, self._state.decisions))
+        bins = len(bin_edges((low, high))) - 1
+        rows = np.floor((reads.values - low) / BIN_WIDTH).astype(np.int64)
+        inside = (rows >= 0) & (rows < bins)
+        cells = rows * count + np.repeat(np.arange(count), np.diff(reads.offsets))
+        counts = np.bincount(cells[inside], minlength=bins * count).reshape(bins, count)
+        shares = counts / np.maximum(plate.counts[color], 1)
+        image = np.uint8(255 * np.sqrt(np.minimum(shares / 0.2, 1)))
+        self._image.data = {"image": [image], "y": [low], "width": [count], "height": [high - low]}
+        set_range(self.figure.y_range, low, high)
+
+    def _point(self) -> None:
+        plate, proposal = self._state.plate, self._curator.proposal
+        if plate:
+            fill(self._cursor, x=[plate.well_index(self._state.well)])
+            fill(
+                self._changes, x=[plate.well_index(w) for w in proposal.changes] if proposal else []
+            )
+
+    def _tapped(self, tap: dict[str, float]) -> None:
+        wells = self._state.plate.wells
+        self._state.select(wells[min(max(round(tap["x"]), 0), len(wells) - 1)])
+
+    def _dragged(self, drag: dict[str, Any]) -> None:
+        if np.ptp(drag["y"]) >= BIN_WIDTH:
+            self._curator.mask(drag["y"], scope="selected" if self._state.wells else "all")

@@ -1,0 +1,169 @@
+"""The open peak: its figure, each method's numbers and its joint posterior."""
+
+import json
+from typing import Any, NamedTuple
+
+import numpy as np
+import param
+from bokeh.embed import json_item
+
+from peaklens import theme
+from peaklens.actions import ACTIONS
+from peaklens.comparisons import COMPARED, Comparisons, Value, values_of
+from peaklens.curator import Curator, summarize, typed_number
+from peaklens.fragment import Fragment, Shell, render
+from peaklens.peak_data import peak_data
+from peaklens.views.joint import JointPlot
+from peaklens.views.peak_plot import OPTIONAL, PeakPlot
+from peaklens.views.plotting import send_gestures
+from peaklens_core.deconvolution.posterior import PeakPosterior
+from peaklens_core.inspection import inspect_peak
+from peaklens_core.signatures import treatments
+
+SMALLEST_DRAG = 0.02  # log2
+
+
+class Shown(NamedTuple):
+    reads: np.ndarray
+    masked: np.ndarray
+    posterior: PeakPosterior | None
+    own: list[Value]  # the call that counts: the chosen method's, after decisions
+    others: dict[str, list[Value] | None]
+
+
+class PeakView(param.Parameterized):
+    extras = param.Parameter((), doc="Which of the prior and the reads-only posterior are drawn.")
+
+    def __init__(self, curator: Curator, shell: Shell) -> None:
+        super().__init__()
+        state = self._state = curator.state
+        self._curator, self._shell, self._comparisons = curator, shell, Comparisons(state)
+        self._plot, self.joint = PeakPlot(), JointPlot()
+        send_gestures(self._plot.figure, drag="peak_drag", axes="x", handles=self._plot.calls)
+        self.view = Fragment(render("peak", state=None), self._plot.figure)
+        self.table = Fragment()
+        state.handlers |= {
+            "peak_drag": self._dragged,
+            "place": self._typed,
+            "curve": self._toggle,
+            "save_figure": self._save,
+        }
+        state.watch(self._name_wells, "plate")
+        state.watch(
+            self._draw,
+            *("plate", "well", "color", "settings", "decisions", "result", "dark"),
+            *("published_expression", "published_zscores"),
+            *(self._comparisons.param.results, self._comparisons.param.ready),
+            *(self.param.extras, curator.review.param.queue),
+            shown_in="inspect",
+        )
+
+    def _name_wells(self) -> None:
+        self._treatments = treatments(self._state.plate).to_dict() if self._state.plate else {}
+
+    def _gather(self) -> Shown:
+        state = self._state
+        well, color = state.well, state.color
+        others = {method: self._comparisons.values(method) for method in COMPARED}
+        if published := self._comparisons.values("published"):
+            others["published"] = published
+        if state.result is None:
+            unknown = [Value()] * state.plate.assay.gene_count(color)
+            return Shown(state.plate.reads(well, color), np.empty(0), None, unknown, others)
+        draft = state.draft(color)
+        peak = inspect_peak(draft, well, color)
+        own = values_of(draft, color, state.plate.well_index(well))
+        return Shown(peak.reads, peak.masked, peak.posterior, own, others)
+
+    def _symbols(self) -> list[str]:
+        assay = self._state.plate.assay
+        genes = assay.genes.iloc[assay.rows[self._state.color]]
+        return [symbol or probe for probe, symbol in genes["symbol"].items()]
+
+    def _show(self, plot: PeakPlot, shown: Shown, dark: bool) -> None:
+        arrows = {
+            method: [value.position for value in values]
+            for method, values in shown.others.items()
+            if values and method != self._state.settings.method
+        }
+        positions = [value.position for value in shown.own]
+        reach = np.concatenate([positions, *arrows.values()])
+        data = peak_data(shown.reads, shown.posterior, masked=shown.masked, calls=reach)
+        names = self._symbols()
+        if len(set(names)) < len(names):
+            names[1] += " (minor)"
+        calls = dict(zip(names, positions, strict=True))
+        plot.show(data, calls=calls, arrows=arrows, extras=self.extras, dark=dark)
+
+    def _draw(self) -> None:
+        state = self._state
+        if state.plate is None:
+            return
+        shown, symbols, queue = self._gather(), self._symbols(), self._curator.review.queue
+        self._show(self._plot, shown, state.dark)
+        self.joint.show(shown.posterior, [v.position for v in shown.own], state.dark)
+        decisions = [
+            decision
+            for decision in state.decisions
+            if decision.color == state.color and state.well in (decision.wells or (state.well,))
+        ]
+        quality = state.result.quality if state.result else None
+        kept = quality is None or quality.at[state.well, "kept"]
+        self.view.html = render(
+            "peak",
+            state=state,
+            shown=shown,
+            symbols=symbols,
+            treatment=self._treatments[state.well],
+            dropped="" if quality is None or kept else quality.at[state.well, "reason"],
+            reasons=queue.reasons(state.well, state.color) if queue else (),
+            decisions=[(summarize(state.plate, decision), decision) for decision in decisions[-2:]],
+            extras=self.extras,
+            actions=ACTIONS,
+        )
+        self.table.html = render(
+            "methods",
+            state=state,
+            shown=shown,
+            symbols=symbols,
+            labels=theme.METHOD_LABELS,
+            computed=self._comparisons.results,
+            actions=ACTIONS,
+        )
+
+    def _dragged(self, drag: dict[str, Any]) -> None:
+        start, end = drag["x"]
+        if abs(end - start) < SMALLEST_DRAG:
+            return
+        if drag["handle"] is None:
+            self._curator.mask(drag["x"], stay=drag["shift"])
+        else:
+            position = {("major", "minor")[drag["handle"]]: round(end, 2)}
+            self._curator.place(stay=drag["shift"], **position)
+
+    def _typed(self, fields: dict[str, str]) -> None:
+        if typed := {role: typed_number(text) for role, text in fields.items() if text.strip()}:
+            self._curator.place(stay=False, **typed)
+
+    def _toggle(self, change: tuple[str, bool]) -> None:
+        wanted = {kind: kind in self.extras for kind in OPTIONAL} | dict([change])
+        self.extras = tuple(kind for kind in OPTIONAL if wanted[kind])
+
+    def _save(self, file_format: str) -> None:
+        """A copy of the figure for a white page, with a title and a legend."""
+        state = self._state
+        words = state.plate.name, state.well, self._treatments[state.well], f"colour {state.color}"
+        plot = PeakPlot(
+            title=" · ".join(filter(None, (*words, theme.METHOD_LABELS[state.settings.method]))),
+            sizing_mode="fixed",
+            width=1000,
+            height=500,
+            output_backend="svg" if file_format == "svg" else "canvas",
+        )
+        self._show(plot, self._gather(), dark=False)
+        plot.add_legend()
+        plot.figure.min_border = 16
+        plot.figure.axis.axis_label_text_font_style = "normal"
+        name = f"{state.plate.name}_{state.well}_colour{state.color}.{file_format}"
+        item = json.dumps(json_item(plot.figure))
+        self._shell.tell("figure", name=name, item=item, format=file_format)

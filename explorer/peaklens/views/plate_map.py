@@ -1,0 +1,184 @@
+"""The plate as a map of wells, to read values from and to select wells on."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import param
+from bokeh.models import FixedTicker, HoverTool, LinearColorMapper
+from bokeh.palettes import Category20
+
+from peaklens import theme
+from peaklens.fragment import Fragment, number, render
+from peaklens.state import State
+from peaklens.views.plotting import fill, send_gestures, set_range, small_figure, source
+from peaklens_core.signatures import treatments
+from peaklens_core.wells import ROW_LETTERS, well_position
+
+MODES = {
+    "z": "z-score",
+    "beads": "Bead count",
+    "quality": "Quality control",
+    "treatment": "Treatment",
+}
+Z_REACH = 3.0
+VERDICTS = {
+    "kept": "#9ccfb8",
+    "brought back": "#2f80d8",
+    "dropped": "#d55e00",
+    "control": "#8a94a0",
+}
+TREATMENT_COLORS = (theme.NEUTRAL, *Category20[20][:14], *Category20[20][16:])
+
+
+class Shading(NamedTuple):
+    values: np.ndarray
+    palette: tuple[str, ...]
+    low: float
+    high: float
+    tooltip: str
+    legend: dict[str, str] | None = None  # for categories, in place of a scale
+
+
+class PlateMap(param.Parameterized):
+    mode = param.Selector(objects=list(MODES))
+
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        plot = self._plot = small_figure(x_axis_location="above")
+        plot.axis.major_label_standoff = 2
+        for axis in plot.axis:
+            axis.ticker = FixedTicker()
+        plot.yaxis.major_label_overrides = dict(enumerate(ROW_LETTERS, 1))
+        self._shades = LinearColorMapper(theme.diverging(False), nan_color=(0, 0, 0, 0))
+        self._wells = source("x", "y", "name", "value", "verdict")
+        self._marks, self._outlines = source("x", "y", "marker", "size"), source("x", "y", "width")
+        color = {"field": "value", "transform": self._shades}
+        wells = plot.rect(
+            "x", "y", 0.88, 0.88, source=self._wells, fill_color=color, line_color=None
+        )
+        self._inked = [
+            plot.scatter("x", "y", "size", marker="marker", source=self._marks, alpha=0.65),
+            plot.rect("x", "y", 1, 1, source=self._outlines, fill_color=None, line_width="width"),
+        ]
+        self._hover = HoverTool(renderers=[wells], tooltips="@name", limit=1)
+        plot.add_tools(self._hover)
+        send_gestures(plot, tap="map_tap", drag="map_drag")
+        self.view = Fragment(render("plate_map", state=None), plot)
+        state.handlers |= {
+            "map_tap": self._tapped,
+            "map_drag": self._dragged,
+            "role": lambda role: state.select(role=int(role)),
+            "map_mode": lambda mode: self.param.update(mode=mode),
+        }
+        state.watch(self._lay_out, "plate")
+        state.watch(self._mark, "plate", "result", "dark", shown_in="inspect")
+        watched = "plate", "result", "color", "role", "dark", self.param.mode
+        state.watch(self._shade, *watched, shown_in="inspect")
+        state.watch(self._outline, "plate", "well", "wells", shown_in="inspect")
+
+    def _lay_out(self) -> None:
+        plate = self._state.plate
+        if plate is None:
+            return
+        self._y, self._x = np.array([well_position(well) for well in plate.wells], np.int32).T + 1
+        self._wells.data = {
+            "x": self._x,
+            "y": self._y,
+            "name": [f"{well} {words}" for well, words in treatments(plate).items()],
+            "value": np.full(len(plate.wells), np.nan, np.float32),
+            "verdict": [""] * len(plate.wells),
+        }
+        rows, columns = (8, 12) if self._y.max() <= 8 and self._x.max() <= 12 else (16, 24)
+        self._plot.xaxis.ticker.ticks = list(range(1, columns + 1, columns // 12))
+        self._plot.yaxis.ticker.ticks = list(range(1, rows + 1, rows // 8))
+        set_range(self._plot.x_range, 0.4, columns + 0.6)
+        set_range(self._plot.y_range, rows + 0.6, 0.4)
+
+    def _mark(self) -> None:
+        """Cross out dropped wells, and dot the reference wells unless they are all the others."""
+        result, ink = self._state.result, theme.ink(self._state.dark)
+        marked, markers = np.empty(0, int), []
+        if result:
+            kept, reference = (result.quality[name].to_numpy() for name in ("kept", "reference"))
+            marked = np.flatnonzero(~kept | (reference & (result.settings.reference == "vehicle")))
+            markers = ["circle" if kept[well] else "x" for well in marked]
+            verdicts = [f"Dropped: {why}" for why in result.quality["reason"]]
+            fill(self._wells, verdict=np.where(kept, "", verdicts).tolist())
+        if self._state.plate:
+            places = {"x": self._x[marked].tolist(), "y": self._y[marked].tolist()}
+            fill(
+                self._marks, **places, marker=markers, size=[7 if m == "x" else 2 for m in markers]
+            )
+        self._inked[0].glyph.update(line_color=ink, fill_color=ink)
+        self._inked[1].glyph.line_color = ink
+
+    def _shading(self) -> Shading:
+        state, plate, result = self._state, self._state.plate, self._state.result
+        unknown = np.full(len(plate.wells), np.nan)
+        if self.mode == "beads":
+            counts, palette = plate.counts[state.color], theme.sequential(state.dark)[6:]
+            return Shading(counts, palette, 0, max(counts.max(), 1), "@value{0} reads")
+        if self.mode == "treatment":
+            names = plate.annotations["pert_iname"]
+            codes = 1 + pd.factorize(names)[0] % (len(TREATMENT_COLORS) - 1)
+            codes[plate.is_vehicle | (names == "").to_numpy()] = 0
+            legend = {"vehicle or unnamed": theme.NEUTRAL}
+            return Shading(codes + 0.5, TREATMENT_COLORS, 0, len(TREATMENT_COLORS), "", legend)
+        if self.mode == "quality":
+            codes = unknown
+            if result:
+                kept, reason = result.quality["kept"], result.quality["reason"]
+                codes = np.where(kept, reason != "", 2 + plate.is_assay_control) + 0.5
+            return Shading(codes, tuple(VERDICTS.values()), 0, len(VERDICTS), "", VERDICTS)
+        z = result.levels.z[state.gene_row] if result else unknown
+        return Shading(z, theme.diverging(state.dark), -Z_REACH, Z_REACH, "z @value{+0.00}")
+
+    def _shade(self) -> None:
+        state = self._state
+        if state.plate is None:
+            return
+        shading = self._shading()
+        fill(self._wells, value=np.float32(shading.values))
+        self._shades.update(palette=shading.palette, low=shading.low, high=float(shading.high))
+        lines = "<b>@name</b>", shading.tooltip, "@verdict"
+        self._hover.tooltips = "".join(f"<div>{line}</div>" for line in lines)
+        self.view.html = render(
+            "plate_map",
+            state=state,
+            modes=MODES,
+            mode=self.mode,
+            symbols=state.plate.assay.genes["symbol"].iloc[state.plate.assay.rows[state.color]],
+            legend=shading.legend,
+            scale=", ".join(shading.palette[:: max(len(shading.palette) // 8, 1)]),
+            ends=[number(end, "g") for end in (shading.low, shading.high)],
+        )
+
+    def _outline(self) -> None:
+        state = self._state
+        if state.plate:
+            wells = [state.plate.well_index(well) for well in (*state.wells, state.well)]
+            places = {"x": self._x[wells].tolist(), "y": self._y[wells].tolist()}
+            fill(self._outlines, **places, width=[1] * len(state.wells) + [2.5])
+
+    def _within(self, x: list[float], y: list[float]) -> list[str]:
+        inside = np.ones(len(self._x), bool)
+        for places, ends in (self._x, x), (self._y, y):
+            inside &= (places >= round(min(ends))) & (places <= round(max(ends)))
+        return [self._state.plate.wells[well] for well in np.flatnonzero(inside)]
+
+    def _tapped(self, tap: dict[str, Any]) -> None:
+        state = self._state
+        for well in self._within([tap["x"]], [tap["y"]]):
+            if tap["shift"]:
+                state.wells = tuple(sorted({*(state.wells or [state.well])} ^ {well}))
+            else:
+                state.select(well)
+
+    def _dragged(self, drag: dict[str, Any]) -> None:
+        state, wells = self._state, self._within(drag["x"], drag["y"])
+        if len(wells) == 1 and not drag["shift"]:  # a click that slipped
+            state.select(wells[0])
+        else:
+            state.wells = tuple(sorted({*wells, *(state.wells if drag["shift"] else ())}))
