@@ -1,4 +1,4 @@
-"""Every command, with its keys and its line of help. Buttons and the list of keys come from here."""
+"""Every command, with its keys and its line of help. Buttons and the key list come from here."""
 
 from collections.abc import Callable
 from functools import partial

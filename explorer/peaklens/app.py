@@ -22,7 +22,6 @@ from peaklens.views.model import ModelPanel
 from peaklens_core.errors import InputError
 from peaklens_core.workspace import Workspace
 
-STYLES = ("controls.css", "page.css", "inspect.css")
 POLL = 700  # milliseconds between looks at what others have saved
 
 
@@ -103,7 +102,8 @@ class App:
             for name, place in (TABS | DIALOGS).items()
             if place.view
         }
-        css = theme.css_variables() + "".join((STATIC / name).read_text("utf-8") for name in STYLES)
+        sheets = (path.read_text("utf-8") for path in sorted(STATIC.glob("*.css")))
+        css = theme.css_variables() + "".join(sheets)
         self.shell = Shell(self._receive, css=css)
         self._parts = {
             "header": Header(state).view,

@@ -154,11 +154,11 @@ class Review(param.Parameterized):
         for decision in self._since_ranking():
             if decision.action == "exclude_well":
                 excluded.update(decision.wells)
-            peaks.update((well, decision.color) for well in decision.wells)
-            if len(decision.wells) != 1:
+            wells = decision.wells or self._state.plate.wells
+            if len(wells) > 1:
                 colors.add(decision.color)
-            if not decision.wells:
-                peaks.update((well, decision.color) for well in self._state.plate.wells)
+            if len(wells) == 1 or decision.action != "mask":
+                peaks.update((well, decision.color) for well in wells)
 
         def decided(item: Item) -> bool:
             if not item.well:

@@ -95,21 +95,19 @@ class State(Session):
         rows = self.plate.assay.rows[self.color]
         return min(rows.start + self.role, rows.stop - 1)
 
-    def open(
-        self,
-        location: Location,
-        *,
-        pooled: Iterable[Location] = (),
-        failed: Callable[[str], None] | None = None,
-    ) -> None:
-        """Open a plate with its saved work. AGMM pools its wells with the plates in `pooled`."""
+    def open(self, location: Location, *, failed: Callable[[str], None] | None = None) -> None:
+        """Open a plate with its saved work. If that fails, the open plate stays."""
 
         def read(progress: Progress) -> tuple[LoadedPlate, tuple[Location, ...]]:
             progress("Reading the plate", 0.0)
-            loaded = registry.load(location, self.workspace, progress, pooled=pooled, keep=True)
+            loaded = registry.load(location, self.workspace, progress, keep=True)
             if location.path is None:
-                return loaded, tuple(other for other in DEMO_PLATES if other != location)
-            return loaded, find_replicates(location, loaded, self.workspace, self.access)
+                others = _others(DEMO_PLATES, location)
+            else:
+                others = find_replicates(location, loaded, self.workspace, self.access)
+            if loaded.pools:
+                loaded = registry.load(location, self.workspace, progress, pooled=others, keep=True)
+            return loaded, others
 
         opened = partial(self._opened, location)
         self.jobs.run("open", read, opened, failed=failed or self._not_opened)
@@ -196,22 +194,24 @@ class State(Session):
 
     def when_current(self, call: Callable[[Result], None]) -> None:
         """Call `call(result)` once, as soon as the result follows from what is on the page."""
-        if self.current:
-            call(self.result)
-            return
 
         def check(*_: Any) -> None:
-            if self.current:
+            if self.current and not self.jobs.progress("open"):
                 self.param.unwatch(watcher)
-                call(self.result)
+                if self.plate.digest == digest:
+                    call(self.result)
 
-        watcher = self.param.watch(check, ["result", "activity"])
+        digest = self.plate.digest
+        watcher = self.param.watch(check, "activity")
+        check()
 
-    def replicate_results(self, progress: Progress) -> list[Result]:
-        """For a job: each other replicate under these settings, with its own saved decisions."""
-        settings = self.settings
-        plates = [registry.load(other, self.workspace, progress) for other in self.replicates]
-        self._replicate_plates = plates
+    def replicate_results(self, progress: Progress, settings: Settings) -> list[Result]:
+        """For a job: each other replicate under `settings`, with its own saved decisions."""
+        group, pooled = (self.location, *self.replicates), self.loaded.pools
+        plates = self._replicate_plates = [
+            registry.load(at, self.workspace, progress, pooled=_others(group, at) if pooled else ())
+            for at in group[1:]
+        ]
         return [other.result(settings, other.work.decisions(), progress) for other in plates]
 
     def _wanted(self) -> tuple[Settings, tuple[Decision, ...]]:
@@ -276,3 +276,7 @@ class State(Session):
 
         self.failure = ""
         self.jobs.run("result", analyze, done, failed=failed, interrupt=interrupt)
+
+
+def _others(group: Iterable[Location], own: Location) -> tuple[Location, ...]:
+    return tuple(other for other in group if other != own)

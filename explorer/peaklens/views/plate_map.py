@@ -12,6 +12,7 @@ from peaklens import theme
 from peaklens.fragment import Fragment, number, render
 from peaklens.state import State
 from peaklens.views.plotting import fill, send_gestures, set_range, small_figure, source
+from peaklens_core.analysis import Result
 from peaklens_core.signatures import treatments
 from peaklens_core.wells import ROW_LETTERS, well_position
 
@@ -40,12 +41,22 @@ class Shading(NamedTuple):
     legend: dict[str, str] | None = None  # for categories, in place of a scale
 
 
-class PlateMap(param.Parameterized):
-    mode = param.Selector(objects=list(MODES))
+def verdicts(result: Result) -> list[str]:
+    """Each well's key in `VERDICTS`."""
+    kept, reason = result.quality["kept"], result.quality["reason"]
+    codes = np.where(kept, reason != "", 2 + result.plate.is_assay_control)
+    return np.array(list(VERDICTS))[codes].tolist()
 
-    def __init__(self, state: State) -> None:
-        super().__init__()
-        self._state = state
+
+class PlateMap(param.Parameterized):
+    """`place` is the tab that shows it. A subclass may bring its own `modes` and `shading`."""
+
+    modes = MODES
+    mode = param.String()
+
+    def __init__(self, state: State, place: str = "inspect") -> None:
+        super().__init__(mode=next(iter(self.modes)))
+        self._state, self._place = state, place
         plot = self._plot = small_figure(x_axis_location="above")
         plot.axis.major_label_standoff = 2
         for axis in plot.axis:
@@ -64,19 +75,19 @@ class PlateMap(param.Parameterized):
         ]
         self._hover = HoverTool(renderers=[wells], tooltips="@name", limit=1)
         plot.add_tools(self._hover)
-        send_gestures(plot, tap="map_tap", drag="map_drag")
-        self.view = Fragment(render("plate_map", state=None), plot)
+        send_gestures(plot, tap=f"{place}_map_tap", drag=f"{place}_map_drag")
+        self.view = Fragment(render("plate_map", state=None, place=place), plot)
         state.handlers |= {
-            "map_tap": self._tapped,
-            "map_drag": self._dragged,
+            f"{place}_map_tap": self._tapped,
+            f"{place}_map_drag": self._dragged,
             "role": lambda role: state.select(role=int(role)),
-            "map_mode": lambda mode: self.param.update(mode=mode),
+            f"{place}_map_mode": lambda mode: self.param.update(mode=mode),
         }
         state.watch(self._lay_out, "plate")
-        state.watch(self._mark, "plate", "result", "dark", shown_in="inspect")
+        state.watch(self._mark, "plate", "result", "dark", shown_in=place)
         watched = "plate", "result", "color", "role", "dark", self.param.mode
-        state.watch(self._shade, *watched, shown_in="inspect")
-        state.watch(self._outline, "plate", "well", "wells", shown_in="inspect")
+        state.watch(self._shade, *watched, shown_in=place)
+        state.watch(self._outline, "plate", "well", "wells", shown_in=place)
 
     def _lay_out(self) -> None:
         plate = self._state.plate
@@ -104,8 +115,8 @@ class PlateMap(param.Parameterized):
             kept, reference = (result.quality[name].to_numpy() for name in ("kept", "reference"))
             marked = np.flatnonzero(~kept | (reference & (result.settings.reference == "vehicle")))
             markers = ["circle" if kept[well] else "x" for well in marked]
-            verdicts = [f"Dropped: {why}" for why in result.quality["reason"]]
-            fill(self._wells, verdict=np.where(kept, "", verdicts).tolist())
+            causes = [f"Dropped: {why}" for why in result.quality["reason"]]
+            fill(self._wells, verdict=np.where(kept, "", causes).tolist())
         if self._state.plate:
             places = {"x": self._x[marked].tolist(), "y": self._y[marked].tolist()}
             fill(
@@ -114,7 +125,7 @@ class PlateMap(param.Parameterized):
         self._inked[0].glyph.update(line_color=ink, fill_color=ink)
         self._inked[1].glyph.line_color = ink
 
-    def _shading(self) -> Shading:
+    def shading(self) -> Shading:
         state, plate, result = self._state, self._state.plate, self._state.result
         unknown = np.full(len(plate.wells), np.nan)
         if self.mode == "beads":
@@ -127,10 +138,7 @@ class PlateMap(param.Parameterized):
             legend = {"vehicle or unnamed": theme.NEUTRAL}
             return Shading(codes + 0.5, TREATMENT_COLORS, 0, len(TREATMENT_COLORS), "", legend)
         if self.mode == "quality":
-            codes = unknown
-            if result:
-                kept, reason = result.quality["kept"], result.quality["reason"]
-                codes = np.where(kept, reason != "", 2 + plate.is_assay_control) + 0.5
+            codes = pd.Index(VERDICTS).get_indexer(verdicts(result)) + 0.5 if result else unknown
             return Shading(codes, tuple(VERDICTS.values()), 0, len(VERDICTS), "", VERDICTS)
         z = result.levels.z[state.gene_row] if result else unknown
         return Shading(z, theme.diverging(state.dark), -Z_REACH, Z_REACH, "z @value{+0.00}")
@@ -139,7 +147,7 @@ class PlateMap(param.Parameterized):
         state = self._state
         if state.plate is None:
             return
-        shading = self._shading()
+        shading = self.shading()
         fill(self._wells, value=np.float32(shading.values))
         self._shades.update(palette=shading.palette, low=shading.low, high=float(shading.high))
         lines = "<b>@name</b>", shading.tooltip, "@verdict"
@@ -147,7 +155,8 @@ class PlateMap(param.Parameterized):
         self.view.html = render(
             "plate_map",
             state=state,
-            modes=MODES,
+            place=self._place,
+            modes=self.modes,
             mode=self.mode,
             symbols=state.plate.assay.genes["symbol"].iloc[state.plate.assay.rows[state.color]],
             legend=shading.legend,

@@ -1,5 +1,6 @@
 """The open peak in each replicate plate, one histogram above the other."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,8 @@ class ReplicatePeaks(param.Parameterized):
         asked: Any = state.loaded, state.settings, state.replicates
         if self.shown and state.current and (asked != self._asked or self.results is None):
             self._asked = asked
-            state.jobs.run("replicate peaks", state.replicate_results, self._arrived)
+            work = partial(state.replicate_results, settings=state.settings)
+            state.jobs.run("replicate peaks", work, self._arrived)
 
     def _arrived(self, results: list[Result]) -> None:
         self.results = results
