@@ -1,6 +1,7 @@
 """The `peaklens` command. Only the chosen subcommand is imported, so that help is instant."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -19,6 +20,8 @@ FAILED, INTERRUPTED = 1, 130
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a subcommand and return its exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Names may hold letters that the locale lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         args = _parser(words[0] if words else "").parse_args(words)
         return _run(args)

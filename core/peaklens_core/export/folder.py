@@ -85,6 +85,7 @@ def write_export(
             with suppress(FileNotFoundError):
                 folder.rmdir()
             draft.rename(folder)
+    _clear_leftovers(folder)
     return Export(folder, tuple(folder / name for name in [*manifest["files"], MANIFEST]), manifest)
 
 
@@ -96,19 +97,26 @@ def write_whole(path: Path, text: str, encoding: str = "utf-8") -> None:
         (draft / path.name).replace(path)
 
 
+def _draft_name(target: Path) -> Path:
+    return target.with_name(f".{target.name}{UNFINISHED}{uuid.uuid4().hex[:8]}")
+
+
 @contextmanager
 def _unfinished(target: Path) -> Iterator[Path]:
-    prefix = f".{target.name}{UNFINISHED}"
-    draft = target.with_name(prefix + uuid.uuid4().hex[:8])
+    draft = _draft_name(target)
     draft.mkdir(parents=True)
     try:
         yield draft
-        for leftover in list(target.parent.glob(glob.escape(prefix) + "*")):
-            # Renaming first makes a writer that is still alive fail, not publish a part.
-            with suppress(OSError):
-                shutil.rmtree(leftover.rename(target.with_name(prefix + uuid.uuid4().hex[:8])))
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+
+
+def _clear_leftovers(folder: Path) -> None:
+    """Remove the drafts of writers that were killed."""
+    for leftover in list(folder.parent.glob(f".{glob.escape(folder.name)}{UNFINISHED}*")):
+        # Renaming first makes a writer that is still alive fail, not publish a part.
+        with suppress(OSError):
+            shutil.rmtree(leftover.rename(_draft_name(folder)))
 
 
 def _replace(folder: Path, draft: Path, exported: set[str]) -> None:

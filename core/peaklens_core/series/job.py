@@ -83,6 +83,8 @@ class Job:
             also = f" The workspace has {twice} of them too." if twice else ""
             notes.append(_applied(in_file, self.decisions.name) + also)
         settings, design = settings.changed(**self.settings), self.design.over(design)
+        if settings.method == "agmm" and not self.pool_replicates:
+            notes.append("AGMM used this plate's wells alone, not those of its replicates.")
         return Recipe(settings, design, saved, listed, tuple(filter(None, notes)))
 
     def request(self, recipe: Recipe) -> str:

@@ -1,5 +1,6 @@
 """What became of each plate, and the table of a whole run."""
 
+import traceback
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -55,8 +56,11 @@ class Outcome(NamedTuple):
 
     @classmethod
     def failure(cls, name: str, error: BaseException | str) -> "Outcome":
-        is_for_users = isinstance(error, InputError | OSError | str)
-        return cls(name, FAILED, str(error) if is_for_users else f"Unexpected error: {error!r}")
+        if isinstance(error, InputError | OSError | str):
+            return cls(name, FAILED, str(error))
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        place = f"{Path(frame.filename).name}, line {frame.lineno}"
+        return cls(name, FAILED, f"Unexpected {error!r} in {place}.")
 
 
 def summary_table(outcomes: Iterable[Outcome]) -> pd.DataFrame:

@@ -1,6 +1,5 @@
 """A run from start to end, with one measure of progress."""
 
-import gc
 import uuid
 from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
@@ -96,8 +95,6 @@ def _process_here(plan: Plan, run: "_Run") -> Iterator[Outcome]:
         outcomes = process(plan.job, batch, run.progress_of)
         del batch
         yield from outcomes
-        if plan.expected_plates() > 1:
-            gc.collect(1)
 
 
 class _Run:

@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
         ]
         text = "plate\tdigest\tdecisions\n" + "".join(rows)
     if args.out is None:
-        sys.stdout.write(text)
+        sys.stdout.buffer.write(text.encode())
     elif args.out.exists():
         raise InputError(f"{args.out} exists. Choose another name.")
     else:
