@@ -105,3 +105,10 @@ def test_the_real_map(real_folder):
     assert list(table["pert_iname"]) == list(plain["pert_iname"])
     assert list(table["pert_type"]) == list(plain["pert_type"])
     assert pd.to_numeric(table["pert_dose"]).reset_index(drop=True).equals(plain["pert_dose"])
+
+
+def test_each_plate_of_one_file_gets_its_own_rows():
+    text = f"inst_id,compound\n{PLATE}:A1,a\n{OTHER}:A1,b\n{PLATE}:A2,c\n"
+    assert read(text)["pert_iname"].to_dict() == {"A01": "a", "A02": "c"}
+    assert read(text, OTHER)["pert_iname"].to_dict() == {"A01": "b"}
+    assert read(text.replace(",b", ",d"), OTHER)["pert_iname"].to_dict() == {"A01": "d"}

@@ -1,8 +1,13 @@
 """Plate maps: Broad's `.map`, GEO's `inst_info`, or a lab's own table with one row per well."""
 
+import io
+import marshal
 import re
-from collections.abc import Iterator
-from functools import cache
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
 
 import pandas as pd
 
@@ -46,7 +51,7 @@ def read_plate_map(
     """
     file = InputFile.read(path)
     table = _open(file, plate_name)
-    frame = table.frame(_rows_of_plate(table, plate_name, must_list_plate))
+    frame = table.frame(_rows_of_plate(file, table, plate_name, must_list_plate))
     frame = frame.map(lambda cell: "" if MISSING.fullmatch(plain(cell)) else cell)
     wells = _wells(frame, file.name)
     frame = standardize_treatments(frame.loc[wells.index], table)
@@ -76,42 +81,63 @@ def _open(file: InputFile, plate_name: str) -> Table:
     return open_table(file, [("well", "inst_id", "row")], aliases=aliases, sheet=plate_name)
 
 
-def _rows_of_plate(table: Table, plate_name: str, must_list_plate: bool) -> Iterator[Row]:
+def _rows_of_plate(
+    file: InputFile, table: Table, plate_name: str, must_list_plate: bool
+) -> Iterable[Row]:
     """Of a table with many plates, only the rows of the one that best matches the name."""
     column = next((c for c in ("inst_id", *PLATE_ALIASES) if c in table.columns), None)
     if column is None and must_list_plate:
         raise OtherPlates(table.file, f"It does not say that it describes {plate_name}.")
     if column is None:
-        yield from table.rows
-        return
-    position, header = table.columns.index(column), table.headings[column]
-    closeness = cache(lambda listed: _closeness(listed, plate_name))
-    plates: dict[str, list[Row]] = {}
-    plate, cell_count = "", 0
+        return table.rows
+    plates = _split_by_plate(_Contents(file.source.sha256, table.sheet, table), column)
+    closeness = {listed: _closeness(listed, plate_name) for listed in plates if listed}
+    best = max(closeness.values(), default=0)
+    matching = [listed for listed in closeness if closeness[listed] == best]
+    is_foreign = must_list_plate or any(_is_another_experiment(m, plate_name) for m in matching)
+    if len(matching) > 1 or (is_foreign and not best):
+        listed = ", ".join(matching[:3]) + (", ..." if len(matching) > 3 else "")
+        cause = f"It describes {listed} (column '{table.headings[column]}'), not {plate_name}."
+        raise OtherPlates(table.file, cause)
+    wanted = [*matching, ""] if len(closeness) <= 1 else matching
+    return (row for plate in wanted if plate in plates for row in _unpacked(plates[plate]))
+
+
+@dataclass(frozen=True)
+class _Contents:
+    """A table as a key of a cache."""
+
+    sha256: str
+    sheet: str
+    table: Table = field(compare=False)
+
+
+@lru_cache(maxsize=1)
+def _split_by_plate(contents: _Contents, column: str) -> dict[str, bytes]:
+    """Each plate's rows, packed. A series asks one huge `inst_info` for thousands of plates."""
+    table = contents.table
+    position, plate, previous = table.columns.index(column), "", None
+    plates: dict[str, bytearray] = defaultdict(bytearray)
     for row in table.rows:
         cell = row[1][position] if position < len(row[1]) else ""
-        if cell == header or not any(row[1]):
+        if cell == table.headings[column] or not any(row[1]):
             continue
         cell = cell.rpartition(":")[0] if column == "inst_id" else cell
-        plate = clean(cell).upper() or plate  # People write a plate's name only on its first row.
-        rows = plates.setdefault(plate, [])
-        if len(plates) <= 2 or closeness(plate):
-            rows.append(row)
-            cell_count += len(row[1]) + 1
-        if cell_count > limits.TABLE_CELLS:
-            raise too_many_cells(table.file)
+        if cell != previous:  # People also write a plate's name only on its first row.
+            plate, previous = clean(cell).upper() or plate, cell
+        plates[plate] += marshal.dumps(row)
         if len(plates) > limits.MAP_PLATES:
             raise BadFile(table.file, f"It is over the limit of {limits.MAP_PLATES:,} plates.")
-    unnamed = plates.pop("", [])
-    best = max(map(closeness, plates), default=0)
-    matching = [listed for listed in plates if closeness(listed) == best]
-    is_foreign = not best and (must_list_plate or _is_another_experiment(plate, plate_name))
-    if len(matching) > 1 or is_foreign:
-        listed = ", ".join(matching[:3]) + (", ..." if len(matching) > 3 else "")
-        cause = f"It describes {listed} (column '{header}'), not {plate_name}."
-        raise OtherPlates(table.file, cause)
-    yield from unnamed if len(plates) <= 1 else []
-    yield from plates[matching[0]] if matching else []
+        if len(plates[plate]) > 16 * limits.TABLE_CELLS:
+            raise too_many_cells(table.file)
+    return {plate: zlib.compress(plates.pop(plate), 1) for plate in list(plates)}
+
+
+def _unpacked(packed: bytes) -> Iterator[Row]:
+    rows = zlib.decompress(packed)
+    stream = io.BytesIO(rows)
+    while stream.tell() < len(rows):
+        yield marshal.load(stream)
 
 
 def _closeness(listed: str, plate_name: str) -> int:

@@ -190,6 +190,7 @@ def _named_plates(
     progress: Progress,
 ) -> Generator[Plate | FailedPlate, None, None]:
     missing = {name.upper(): name for name in names}
+    asked = set(missing)
 
     def is_wanted(name: str) -> bool:
         if name.upper() in missing and skip and skip(name):
@@ -201,10 +202,9 @@ def _named_plates(
         survey = Survey(path, shortlist)
         with closing(_plates(survey, is_wanted, choices, progress)) as plates:
             for plate in plates:
-                if plate.name.upper() in survey.plates and plate.name.upper() in map(
-                    str.upper, names
-                ):
-                    missing.pop(plate.name.upper(), None)
+                key = plate.name.upper()
+                if key in asked and key in survey.plates:  # not some unreadable archive
+                    missing.pop(key, None)
                     yield plate
                 if not missing:
                     return

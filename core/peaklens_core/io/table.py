@@ -35,6 +35,7 @@ class Table(NamedTuple):
     columns: list[str]  # known columns under their own names, others as written
     headings: dict[str, str]  # each column as written
     header_line: int  # the last one, if it has several
+    sheet: str  # "" in a text file
     separator: str  # "" in a workbook
     rows: Iterator[Row]
 
@@ -101,7 +102,7 @@ def open_table(
         readings = [_Reading(name, "", rows) for name, rows in read_sheets(file).items()]
     else:
         readings = [_text_reading(file, separator, limit) for separator in SEPARATORS]
-    found: list[tuple[str, Table]] = []
+    found: list[Table] = []
     nearest = needs
     for reading in readings:
         for line, cells in islice(reading.rows, HEADER_SEARCH_ROWS):
@@ -113,15 +114,16 @@ def open_table(
                 named, rows = dict(zip(columns, headings, strict=True)), reading.rows
                 if reading.lines:
                     rows = split_rows(reading.lines, reading.separator, file.name, line + 1)
-                table = Table(file.name, columns, named, line, reading.separator, rows)
-                found.append((reading.sheet, table))
+                found.append(
+                    Table(file.name, columns, named, line, reading.sheet, reading.separator, rows)
+                )
                 break
     if not found:
         listed = ", ".join(f"'{need[0]}'" for need in nearest)
         cause = f"No header row with the column{'s' * (len(nearest) > 1)} {listed} was found."
         raise BadFile(file.name, cause if file.content.strip() else "It is empty.")
     # Of a text file's readings, that with the right separator has the most columns.
-    table = _choose(dict(sorted(found, key=lambda pair: len(pair[1].columns))), sheet)
+    table = _choose({t.sheet: t for t in sorted(found, key=lambda t: len(t.columns))}, sheet)
     written = [heading.casefold() for heading in table.headings.values()]
     for name in known:
         if name in table.headings and written.count(table.headings[name].casefold()) > 1:
