@@ -90,7 +90,12 @@ def compound_zscores(result: "Result", compound: str, *, count: int = 40) -> pd.
     The rows run from the most raised gene to the most lowered.
     """
     z = result.zscores
-    z = z[[well for well in dose_wells(result.plate, compound).index if well in z.columns]]
+    wells = [well for well in dose_wells(result.plate, compound).index if well in z.columns]
+    return most_moved(z[wells], count)
+
+
+def most_moved(z: pd.DataFrame, count: int) -> pd.DataFrame:
+    """The `count` rows of a table of z-scores that move most, from raised to lowered."""
     strongest = z.loc[(z**2).mean(axis=1).dropna().nlargest(count).index]
     return strongest.loc[strongest.mean(axis=1).sort_values(ascending=False, kind="stable").index]
 

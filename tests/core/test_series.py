@@ -205,6 +205,17 @@ def test_replicates_can_share_a_calibration_and_an_agmm_fit(raw, tmp_path):
     assert repeat(tmp_path / "out" / NAMES[0], tmp_path / "again").differing == ()
 
 
+def test_pooling_that_the_explorer_saved_is_followed_or_its_absence_told(raw, tmp_path):
+    workspace, plates = Workspace(), [read_plate(raw / name) for name in NAMES[:2]]
+    workspace.work(plates[0]).save_design(Design(pooled=True))
+    options = {"method": "agmm", "formats": "gmt", "workspace": workspace}
+    run_series(raw, tmp_path / "all", plates=NAMES[:2], **options)
+    pooled = [manifest_of(tmp_path / "all" / name)["pooled_plates"] for name in NAMES[:2]]
+    assert [[plate["name"] for plate in each] for each in pooled] == [[NAMES[1]], []]
+    table = run_series(raw / NAMES[0], tmp_path / "alone", **options)
+    assert "analysed alone" in table.loc[NAMES[0], "message"]
+
+
 def test_a_saved_label_groups_plates_whatever_their_names(raw, tmp_path):
     workspace = Workspace()
     for name in NAMES[::2]:

@@ -52,10 +52,10 @@ class _Member(NamedTuple):
 
 def finished(job: Job, batch: Batch) -> list[Outcome] | None:
     """The batch's outcomes if an earlier run did just this work. No reads are opened."""
-    outcomes, stamps, manifests = [], [], {}
+    outcomes, stamps, earlier = [], [], []
     for item in batch.items:
         folder = folder_for(item.name, job.out)
-        manifest = manifests[folder] = earlier_manifest(folder)
+        manifest = earlier_manifest(folder)
         stamp = next((stamp for stamp in _stamps(manifest) if stamp.name == item.name), None)
         if not (manifest and stamp):
             return None
@@ -66,10 +66,12 @@ def finished(job: Job, batch: Batch) -> list[Outcome] | None:
         if (stamp.fingerprint, stamp.request) != (item.fingerprint, job.request(recipe)):
             return None
         stamps.append(stamp)
-        outcomes.append(Outcome.of(UNCHANGED, folder, manifest, recipe.notes))
-    for stamp, (folder, manifest) in zip(stamps, manifests.items(), strict=False):
-        if not _is_current(folder, manifest, stamps if job.is_coupled else [stamp]):
-            return None
+        # A coupled plate depends on `stamps`, which is complete once the loop ends.
+        earlier.append((folder, manifest, stamps if job.is_coupled(recipe) else [stamp]))
+        notes = _notes(job, recipe, len(batch.items))
+        outcomes.append(Outcome.of(UNCHANGED, folder, manifest, notes))
+    if not all(_is_current(*export) for export in earlier):
+        return None
     if job.level5 and len(stamps) > 1:
         folder = level5_folder(batch.group, job.out)
         manifest = earlier_manifest(folder)
@@ -127,16 +129,15 @@ class _Group:
         self._results: dict[str, Result] = {}
 
     def export_plate(self, member: _Member) -> Outcome:
-        job, name, notes = self._job, member.plate.name, list(member.recipe.notes)
-        if (job.level5 or job.is_coupled) and len(self._members) == 1:
-            notes.append("It has no replicates in this run.")
+        job, name = self._job, member.plate.name
+        notes = _notes(job, member.recipe, len(self._members))
 
         def write(**options: Any) -> dict[str, Any]:
             result = self._result(member)
             formats, progress = job.formats or available_formats(result), self._progress_of(name)
             return export(result, job.out, formats=formats, progress=progress, **options).manifest
 
-        used = self._members if job.is_coupled else [member]
+        used = self._members if job.is_coupled(member.recipe) else [member]
         return self._export(folder_for(name, job.out), used, write, notes)
 
     def export_level5(self, group: str) -> Outcome:
@@ -172,15 +173,24 @@ class _Group:
         job, plate, recipe = self._job, member.plate, member.recipe
         if plate.name not in self._results:
             plates, settings = [other.plate for other in self._members], recipe.settings
-            if job.is_coupled:
+            if job.is_coupled(recipe):
                 check_replicates(plates)
             if job.group_calibration and len(plates) > 1:
                 settings = settings.changed(calibration_reference=group_reference(plates))
-            pooled = tuple(p for p in plates if p is not plate and job.pool_replicates)
+            pooled = tuple(p for p in plates if p is not plate and recipe.is_pooled)
             progress = self._progress_of(plate.name)
             result = compute(Methods(plate, pooled), settings, recipe.saved, progress)
             self._results[plate.name] = recipe.curated(result)
         return self._results[plate.name]
+
+
+def _notes(job: Job, recipe: Recipe, plates: int) -> list[str]:
+    notes = list(recipe.notes)
+    if plates == 1 and (job.level5 or job.is_coupled(recipe)):
+        notes.append("It has no replicates in this run, so it was analysed alone.")
+    elif recipe.is_pooled:
+        notes.append(f"AGMM fitted it together with {plates - 1} of its replicates.")
+    return notes
 
 
 def _stamps(manifest: dict[str, Any] | None) -> list[Stamp]:

@@ -13,6 +13,8 @@ from peaklens_core.io.files import InputFile
 from peaklens_core.settings import Settings
 from peaklens_core.workspace import Design, SavedWork, Workspace
 
+READER_OPTIONS = ("pool", "revision", "ratio", "chip", "plate_map")
+
 
 class Recipe(NamedTuple):
     """How one plate is to be analysed."""
@@ -22,6 +24,10 @@ class Recipe(NamedTuple):
     saved: tuple[Decision, ...]  # from the workspace
     listed: tuple[Decision, ...]  # from the decisions file, and not in the workspace
     notes: tuple[str, ...]  # what the user must be told
+
+    @property
+    def is_pooled(self) -> bool:
+        return self.settings.method == "agmm" and bool(self.design.pooled)
 
     def curated(self, result: Result) -> Result:
         """`result`, which has the saved decisions, with the listed ones after them.
@@ -53,17 +59,15 @@ class Job:
     workspace: Workspace | None
     level5: bool
     group_calibration: bool
-    pool_replicates: bool
     has_one_plate: bool = False
 
-    @property
-    def is_coupled(self) -> bool:
+    def is_coupled(self, recipe: Recipe) -> bool:
         """Whether a plate's values depend on its replicates."""
-        return self.group_calibration or self.pool_replicates
+        return self.group_calibration or recipe.is_pooled
 
     @property
     def reader_options(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self.design).items() if name != "group"}
+        return {name: getattr(self.design, name) for name in READER_OPTIONS}
 
     def recipe(self, plate: Named) -> Recipe:
         """The workspace's settings, design and decisions, under those of this run."""
@@ -83,19 +87,15 @@ class Job:
             also = f" The workspace has {twice} of them too." if twice else ""
             notes.append(_applied(in_file, self.decisions.name) + also)
         settings, design = settings.changed(**self.settings), self.design.over(design)
-        if settings.method == "agmm" and not self.pool_replicates:
-            notes.append("AGMM used this plate's wells alone, not those of its replicates.")
         return Recipe(settings, design, saved, listed, tuple(filter(None, notes)))
 
     def request(self, recipe: Recipe) -> str:
         """A hash of every choice that an export's files depend on."""
-        design = {
-            k: v.source if isinstance(v, InputFile) else v for k, v in vars(recipe.design).items()
-        }
+        chosen = (getattr(recipe.design, name) for name in READER_OPTIONS)
+        design = [value.source if isinstance(value, InputFile) else value for value in chosen]
         decisions = [asdict(decision) for decision in recipe.saved + recipe.listed]
-        options = self.formats, self.group_calibration, self.pool_replicates
-        code = software()["source_sha256"]
-        return text_hash((code, options, recipe.settings, design | {"group": None}, decisions))
+        options = self.formats, self.group_calibration, recipe.is_pooled
+        return text_hash((software()["source_sha256"], options, recipe.settings, design, decisions))
 
     def for_worker(self) -> tuple["Job", bytes]:
         """The job without its workspace, and a copy of that: a worker may not see the folder."""

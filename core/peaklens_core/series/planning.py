@@ -11,6 +11,7 @@ from peaklens_core.plate_names import parse_plate_name
 from peaklens_core.series.batch import Batch, Item, finished
 from peaklens_core.series.job import Job
 from peaklens_core.series.outcomes import Outcome
+from peaklens_core.workspace import Design
 
 # In a tar whose groups of replicates are interleaved, further groups wait for another pass.
 OPEN_GROUPS = 3
@@ -33,10 +34,13 @@ class Plan:
     ) -> None:
         self._report, self._progress = report, progress
         self._wanted = {name.upper(): name for name in names}
-        self._groups_matter = job.level5 or job.is_coupled
+        self._groups_all = job.level5 or job.group_calibration or job.design.pooled
+        saved = job.workspace.all_work() if job.workspace else []
+        self._designs = {work.name.upper(): work.design() for work in saved}
+        self._pooled = {key for key, design in self._designs.items() if design.pooled}
         self._origins: dict[str, Path] = {}  # by plate name in upper case
         self._streams = [path for path in paths if path.exists() and reader.is_streamed(path)]
-        must_list = self._groups_matter or job.decisions is not None
+        must_list = self._groups_all or self._pooled or job.decisions
         self._unlisted = [] if must_list else self._streams
         self._items = [i for path in paths if path not in self._unlisted for i in self._list(path)]
         self._share_read = 0.0 if self._unlisted else 1.0
@@ -94,18 +98,19 @@ class Plan:
             self._report(outcome)
         return outcomes is None
 
-    def _grouped(self) -> list[Batch]:
-        if not self._groups_matter:
-            return [Batch("", (item,)) for item in self._items]
-        saved = self.job.workspace.all_work() if self.job.workspace else []
-        labels = {work.name.upper(): label for work in saved if (label := work.design().group)}
+    def _grouped(self) -> Iterator[Batch]:
+        """Replicates share a batch only where they need each other."""
         groups: dict[str, list[Item]] = {}
         titles: dict[str, str] = {}
         for item in sorted(self._items):
-            chosen = self.job.design.group or labels.get(item.name.upper())
+            chosen = self.job.design.over(self._designs.get(item.name.upper(), Design())).group
             title = chosen or parse_plate_name(item.name).group or item.name
             groups.setdefault(titles.setdefault(title.upper(), title), []).append(item)
-        return [Batch(title, tuple(items)) for title, items in groups.items()]
+        for title, items in groups.items():
+            if self._groups_all or any(item.name.upper() in self._pooled for item in items):
+                yield Batch(title, tuple(items))
+            else:
+                yield from (Batch("", (item,)) for item in items)
 
     def _stream_of(self, item: Item) -> Path | None:
         origin = self._origins[item.name.upper()]

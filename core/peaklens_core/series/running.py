@@ -54,7 +54,7 @@ def run_series(
     `pool_replicates` lets AGMM fit them together. `scheduler` is the address of a Dask scheduler.
     """
     Settings().changed(**settings)
-    design = design or Design()
+    design = Design(pooled=pool_replicates or None).over(design or Design())
     assay_for("", ratio=design.ratio, chip=design.chip, pool=design.pool, revision=design.revision)
     if pool_replicates and settings.get("method") != "agmm":
         raise InputError("Only AGMM pools replicates. Choose the method 'agmm'.")
@@ -68,7 +68,6 @@ def run_series(
         workspace,
         level5,
         group_calibration,
-        pool_replicates,
     )
     listed = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]
     places = list(dict.fromkeys(Path(path).expanduser().absolute() for path in listed))

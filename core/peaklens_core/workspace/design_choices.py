@@ -21,6 +21,7 @@ class Design:
     chip: InputFile | None = None
     plate_map: InputFile | None = None
     group: str | None = None  # plates with the same label are replicates
+    pooled: bool | None = None  # whether AGMM fits the replicates' wells together
 
     def over(self, other: "Design") -> "Design":
         """These choices, and those of `other` where these say nothing."""
