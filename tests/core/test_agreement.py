@@ -3,7 +3,7 @@ import pytest
 
 from peaklens_core.deconvolution.methods import Methods
 from peaklens_core.errors import InputError
-from peaklens_core.evaluation import agreement_cases, compare_calls
+from peaklens_core.evaluation import Agreement, agreement_cases, compare_calls
 from peaklens_core.evaluation.agreement import for_method
 from peaklens_core.settings import Settings
 from peaklens_core.simulation import simulate_plate
@@ -37,6 +37,16 @@ def test_the_table_counts_the_peaks_that_it_lists():
     assert ((peaks["agmm"] - peaks["bayes"]).abs() > 0.2).all()
     with pytest.raises(InputError, match="three different"):
         compare_calls(Methods(plate), names=["bayes", "bayes", "agmm"])
+
+
+def test_cases_by_the_distance_between_the_peaks():
+    plate = simulate_plate(wells=20, colors=3)  # one lone gene and two pairs
+    same = np.array([[9.0], [9], [9.1], [8], [10.1]]).repeat(20, axis=1)
+    other = same.copy()
+    other[1, :10], other[3, 0] = 12, np.nan
+    shares = Agreement(plate, {"kmeans": same, "agmm": other, "bayes": same}).by_distance()
+    assert shares.index.tolist() == [0.125, 2.125]
+    assert shares.to_numpy().tolist() == [[0.75, 0, 0, 0.25, 0], [1, 0, 0, 0, 0]]
 
 
 def test_tuning_stays_with_its_own_model():

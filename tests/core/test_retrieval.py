@@ -109,7 +109,8 @@ def test_agmm_cannot_profit_from_knowing_the_groups():
 
 
 def test_target_tables_as_people_write_them():
-    text = 'Compound;Target\nImatinib ;"ABL1; KIT"\nimatinib;PDGFRA, abl1\nX;"1,4-R|Na channel, alpha"\nDMSO;n/a\n'
+    text = 'Compound;Target\nImatinib ;"ABL1; KIT"\nimatinib;PDGFRA, abl1\n'
+    text += 'X;"1,4-R|Na channel, alpha"\nDMSO;n/a\n'
     assert read_targets(InputFile("t.csv", text.encode())) == {
         "imatinib": {"abl1", "kit", "pdgfra"},
         "x": {"1,4-r", "na channel, alpha"},

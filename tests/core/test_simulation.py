@@ -60,6 +60,13 @@ def test_a_knockdown_moves_only_its_gene_in_its_wells():
         simulate_plate(failed=["Z99"])
 
 
+def test_two_lots_widen_a_peak_and_keep_its_median():
+    options = {"wells": 1, "colors": 1, "reads": 20_000, "irregular": False, "nu": 50}
+    plain, split = (simulate_plate(two_lots=share, **options) for share in (0, 1))
+    assert np.median(split.reads("A01", 11)) == pytest.approx(split.truth.iloc[0, 0], abs=0.03)
+    assert stats.iqr(split.reads("A01", 11)) > 1.08 * stats.iqr(plain.reads("A01", 11))
+
+
 def test_the_demo_has_the_troubles_that_it_promises():
     plate = demo_plate()
     result = analyze(plate, method="kmeans")

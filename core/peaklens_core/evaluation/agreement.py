@@ -9,11 +9,13 @@ import pandas as pd
 
 from peaklens_core.deconvolution.methods import Methods
 from peaklens_core.errors import InputError
+from peaklens_core.evaluation.simulations import paired
 from peaklens_core.parallel import Progress, silent
 from peaklens_core.plate import Plate
 from peaklens_core.settings import LIMITS, METHODS, Settings
 
 TOLERANCE = 0.2  # log2
+MAX_DISTANCE = 512  # more than float32 intensities can span, in log2 units
 PAPER_METHODS = ("kmeans", "agmm", "bayes")
 # Qiu's case numbers. 3, 4 and 5 say that only the first, the second or the third method differs.
 ALL_SAME, ALL_DIFFERENT, ONLY_FIRST, NO_CALL = 1, 2, 3, 6
@@ -67,11 +69,30 @@ class Agreement:
             {
                 "well": np.array(self.plate.wells, object)[wells],
                 "color": self.plate.assay.gene_colors[rows],
+                "probe": self.plate.assay.genes.index.to_numpy()[rows],
                 "gene": self.plate.assay.genes["symbol"].to_numpy()[rows],
                 **{method: position[rows, wells] for method, position in self.positions.items()},
                 "gap": gap[widest],
             }
         )
+
+    def by_distance(self, well: str | None = None) -> pd.DataFrame:
+        """Each case's share (columns) by the log2 distance between a colour's two peaks (rows).
+
+        The distance is the methods' median. Ranges of it with under 20 values are left out.
+        """
+        columns, assay = self._columns(well), self.plate.assay
+        pairs = np.array([paired(assay, values[:, columns]) for values in self.positions.values()])
+        distance = np.median(np.abs(pairs[:, 0] - pairs[:, 1]), axis=0)
+        step = 0.25 if well is None else 0.5
+        cases = paired(assay, self.cases[:, columns])[:, ~np.isnan(distance)].astype(int)
+        cells = (distance[~np.isnan(distance)] // step).astype(int) * NO_CALL + cases
+        counts = np.bincount(cells.ravel(), minlength=int(MAX_DISTANCE / step) * NO_CALL).reshape(
+            -1, NO_CALL
+        )
+        table = pd.DataFrame(counts, (np.arange(len(counts)) + 0.5) * step).drop(columns=0)
+        table = table[table.sum(axis=1) >= 20]
+        return table.div(table.sum(axis=1), axis=0)
 
     def _columns(self, well: str | None) -> np.ndarray:
         if well is None:

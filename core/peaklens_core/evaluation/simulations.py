@@ -14,13 +14,13 @@ from peaklens_core.errors import InputError, unknown_name
 from peaklens_core.parallel import Progress, silent
 from peaklens_core.settings import METHODS, Settings
 from peaklens_core.simulation import SimulatedPlate, beads, biology, simulate_plate
-from peaklens_core.simulation.plates import CALIBRATOR_LEVELS
+from peaklens_core.simulation.plates import CALIBRATOR_LEVELS, LIFELIKE
 
 # Name in code -> what is simulated.
 DESIGNS = {
     "qiu": "Qiu et al. 2020: 10,248 unrelated histograms of 50 reads, with Student t peaks",
     "li": "Li et al. 2017: ten similar samples of 60 reads a colour, with Gaussian peaks",
-    "plate": "A 96-well plate with dose responses, uneven widths and ratios, and third bands",
+    "plate": "A 96-well plate with dose responses, uneven shapes and ratios, and third bands",
 }
 SIMULATED_METHODS = ("plate", "bayes", "kmeans", "agmm", "gmm")
 LABELS = METHODS | {"agmm_with_outliers": "AGMM, outliers kept"}
@@ -85,21 +85,21 @@ def run_simulation(
         plate = _li_plate(rng)
         special["agmm_with_outliers"] = AgmmCaller(plate, drop_outliers=False)
     else:
-        plate = simulate_plate(wells=96, seed=seed, alpha_c=0.02, nu=5, sigma_floor=0.19)
+        plate = simulate_plate(wells=96, seed=seed, **LIFELIKE)
     methods, estimates = Methods(plate), {}
     for name in dict.fromkeys([*SIMULATED_METHODS, *special]):
         caller = special.get(name) or methods.caller(Settings(name), progress)
-        estimates[name] = _paired(plate.assay, call_plate(caller, plate, progress).position)
-    return Trial(design, _paired(plate.assay, plate.truth.to_numpy()), estimates)
+        estimates[name] = paired(plate.assay, call_plate(caller, plate, progress).position)
+    return Trial(design, paired(plate.assay, plate.truth.to_numpy()), estimates)
 
 
 def level2_pairs(methods: Methods) -> np.ndarray:
     """A plate's k-means positions in its sample wells, for `run_simulation` to draw from."""
     position = methods.deconvolve(Settings("kmeans")).calls.position
-    return _paired(methods.plate.assay, position[:, ~methods.plate.is_assay_control])
+    return paired(methods.plate.assay, position[:, ~methods.plate.is_assay_control])
 
 
-def _paired(assay: Assay, position: np.ndarray) -> np.ndarray:
+def paired(assay: Assay, position: np.ndarray) -> np.ndarray:
     """The two-gene colours of a genes × wells array, as (major, minor) × histograms."""
     minor = np.flatnonzero(assay.genes["color"].duplicated())
     return np.stack([position[minor - 1].ravel(), position[minor].ravel()]).astype(float)
@@ -109,7 +109,7 @@ def _qiu_plate(rng: np.random.Generator, level2: np.ndarray | None) -> Simulated
     assay, model = _paired_assay(), beads.PUBLISHED
     known = np.empty((2, 0)) if level2 is None else level2[:, np.isfinite(level2).all(axis=0)]
     if not known.size:
-        known = _paired(assay, _levels_of_a_plate(assay, rng))
+        known = paired(assay, _levels_of_a_plate(assay, rng))
     drawn = known[:, rng.integers(known.shape[1], size=(len(assay.colors), QIU_WELLS))]
     truth = drawn.swapaxes(0, 1).reshape(-1, QIU_WELLS)
     strays = QIU_READS * model.alpha_c

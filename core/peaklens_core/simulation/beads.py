@@ -32,6 +32,7 @@ class Peaks(NamedTuple):
     position: np.ndarray
     width: np.ndarray
     reads: np.ndarray  # the mean of a Poisson count
+    gap: np.ndarray | float = 0.0  # between two equal lots, one to each side of `position`
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -93,20 +94,24 @@ def draw_plate(
     """
     wells = annotations.index
     color = np.concatenate([part.color for part in peaks]).astype(np.int32)
-    position, width, expected = (
+    position, width, expected, gap = (
         np.vstack([np.broadcast_to(part[n], (len(part.color), len(wells))) for part in peaks])
-        for n in (1, 2, 3)
+        for n in (1, 2, 3, 4)
     )
     # Picking from a pool is several times faster than drawing each bead from Student's t.
     pool = rng.standard_normal(NOISE_POOL) if np.isinf(nu) else rng.standard_t(nu, NOISE_POOL)
     pool = np.concatenate([pool, -pool]).astype(np.float32)
     gene_colors = np.array(assay.colors, np.int32)
+    (lot_rng,) = rng.spawn(1)  # so that lots change no other bead
     reads = {}
     for index, stray_mean in enumerate(np.broadcast_to(strays, len(wells))):
         counts = rng.poisson(expected[:, index])
         values = pool[rng.integers(len(pool), size=counts.sum())]
         values *= np.repeat(width[:, index].astype(np.float32), counts)
         values += np.repeat(position[:, index].astype(np.float32), counts)
+        if gap.any():
+            sides = lot_rng.integers(2, size=len(values), dtype=np.int8) - np.float32(0.5)
+            values += sides * np.repeat(gap[:, index].astype(np.float32), counts)
         stray_colors = np.repeat(gene_colors, rng.poisson(stray_mean, len(gene_colors)))
         if uniform_strays or not len(values):
             stray_values = rng.uniform(*STRAY_RANGE, len(stray_colors)).astype(np.float32)

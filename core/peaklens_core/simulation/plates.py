@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,8 @@ STAGED_LEVELS = {THIRD_BAND_COLOR: (10.6, 11.9), OVERLAP_COLOR: (9.5, 9.2), FLIP
 CALIBRATOR_LEVELS = 9.7 + 0.6 * (NOMINAL_LEVELS - NOMINAL_LEVELS.mean())
 EXPRESSION_RANGE = (4.5, 14.5)
 UNAMPLIFIED_LEVEL = 6.0
+# The options under which reads look most like real ones.
+LIFELIKE: dict[str, Any] = {"alpha_c": 0.02, "nu": 5.0, "sigma_floor": 0.17, "two_lots": 1 / 3}
 
 
 class Knockdown(NamedTuple):
@@ -41,6 +43,7 @@ def simulate_plate(
     replicate: int = 1,
     label: str = "PLATE",
     irregular: bool = True,
+    two_lots: float = 0.0,
     knockdowns: Sequence[Knockdown] = (),
     failed: Sequence[str] = (),
     assay_controls: Sequence[str] = (),
@@ -55,8 +58,9 @@ def simulate_plate(
     share their genes and compounds, and differ by `replicate` in their noise.
 
     `irregular` adds what real beads show and the papers' model lacks: a width per gene, a ratio per
-    colour, strays that bunch, and a few colours with a third band. Wells in `failed` and in
-    `assay_controls` are not amplified, and those in `sparse` have a third of the beads.
+    colour, strays that bunch, and a few colours with a third band. In a share `two_lots` of the
+    major genes, the peak is two equal humps 1-4 σ apart, with the truth between them. Wells in
+    `failed` and `assay_controls` are not amplified; those in `sparse` have a third of the beads.
     """
     name = f"SIMULATED_{label}_24H_X{replicate}_B20"
     parameters = Settings().changed(**model).applied_to(beads.PUBLISHED)
@@ -97,6 +101,12 @@ def simulate_plate(
     else:
         expected = beads.gene_shares(assay, parameters.major_share) * (counts - strays)
         peaks = [Peaks(assay.gene_colors, truth, parameters.sigma(truth), expected)]
+    has_lots = (shared.random(len(truth)) < two_lots) & ~assay.genes[
+        "color"
+    ].duplicated().to_numpy()
+    has_lots &= ~np.isin(assay.gene_colors, list(STAGED_LEVELS))
+    gaps = has_lots * shared.triangular(1, 1, 4, len(truth))
+    peaks[0] = peaks[0]._replace(gap=gaps[:, None] * parameters.sigma(truth))
     peaks.append(beads.calibrator_peaks(calibrators, counts))
     table = biology.plate_map()
     table.loc[_well_mask(assay_controls)] = ["lma_x", "beads only", "", "", ""]
@@ -119,9 +129,7 @@ def demo_plate(replicate: int = 1) -> SimulatedPlate:
         assay_controls=["A01"],
         failed=[("D20", "H03", "M15")[(replicate - 1) % 3]],
         sparse=[("L16", "C09", "N22")[(replicate - 1) % 3]],
-        alpha_c=0.02,
-        nu=5.0,
-        sigma_floor=0.19,
+        **LIFELIKE,
     )
 
 

@@ -43,8 +43,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("agreement", "Table 1 of Qiu et al. 2020.").add_argument
     add("--well", help="count one well instead of the plate")
-    trio = {"nargs": 3, "choices": METHODS, "default": agreement.PAPER_METHODS}
-    add("--agreement", metavar="METHOD", help="three methods (kmeans agmm bayes)", **trio)
+    trio = agreement.PAPER_METHODS
+    about = f"the three methods ({' '.join(trio)})"
+    add("--agreement", nargs=3, choices=METHODS, default=trio, metavar="METHOD", help=about)
 
     about = "Figures 7 and 8. By default: replicates and doses, as far as the plates have them."
     add = parser.add_argument_group("retrieval", about).add_argument

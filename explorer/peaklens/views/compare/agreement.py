@@ -1,0 +1,86 @@
+"""Qiu's table 1 for the open plate or well. Each case lists its peaks, which open in Inspect."""
+
+from typing import Any
+
+from bokeh.models import NumeralTickFormatter
+
+from peaklens import theme
+from peaklens.state import State
+from peaklens.views.compare.section import Section, Work
+from peaklens.views.plotting import fill, source
+from peaklens_core.evaluation import compare_calls
+from peaklens_core.evaluation.agreement import ALL_DIFFERENT, NO_CALL, ONLY_FIRST, for_method
+
+THIRD_METHODS = {name: theme.METHOD_LABELS[name] for name in ("bayes", "plate", "gmm")}
+# Table 1 of Qiu et al. 2020: well D11 of REP.A028_MCF7_24H_X2_B25.
+PAPER_SHARES = {case: genes / 978 for case, genes in enumerate((773, 22, 86, 79, 18), 1)}
+
+
+class AgreementSection(Section):
+    name = "agreement"
+
+    def __init__(self, state: State) -> None:
+        self.scope, self.third, self.case = "plate", "bayes", ALL_DIFFERENT
+        self._drawn: tuple[Any, ...] | None = None
+        self._tables: dict[str, Any] = {}
+        self._lines = source("x", "y", "color", "width")
+        plot = theme.make_figure(
+            "Distance between the colour's two peaks (log₂)", "Share of values"
+        )
+        plot.multi_line("x", "y", color="color", line_width="width", source=self._lines)
+        plot.yaxis.formatter = NumeralTickFormatter(format="0%")
+        plot.x_range.start = plot.y_range.start = 0
+        super().__init__(state, plot)
+        self.offer("scope", lambda: ("plate", "well"))
+        self.offer("third", lambda: THIRD_METHODS)
+        self.offer("case", lambda: range(1, NO_CALL + 1))
+        state.handlers["compare_well"] = self._choose_well
+        state.handlers["compare_peak"] = self._open_peak
+
+    @property
+    def methods(self) -> tuple[str, str, str]:
+        return "kmeans", "agmm", self.third
+
+    def request(self) -> tuple[tuple[Any, ...], Work]:
+        methods, names = self.state.loaded.methods, self.methods
+        settings = for_method(self.state.result.settings, self.third)
+        return (settings,), lambda progress: compare_calls(
+            methods, names=names, settings=settings, progress=progress
+        )
+
+    def forget(self) -> None:
+        super().forget()
+        self._drawn = None
+
+    def draw(self) -> dict[str, Any]:
+        agreement, well = self.outcome, self.state.well if self.scope == "well" else None
+        colors = {ALL_DIFFERENT: theme.NEUTRAL} | {
+            case: theme.METHOD_COLORS[name] for case, name in enumerate(self.methods, ONLY_FIRST)
+        }
+        if self._drawn != (agreement, well, self.case):
+            self._drawn, self._tables = (agreement, well, self.case), {"cases": None, "peaks": []}
+            if agreement:
+                self._tables["cases"] = agreement.table(well)
+                self._tables["peaks"] = agreement.peaks(self.case, well).to_dict("records")
+                shares = agreement.by_distance(well)
+                fill(
+                    self._lines,
+                    x=[shares.index.tolist()] * len(colors),
+                    y=[shares[case].tolist() for case in colors],
+                    color=list(colors.values()),
+                    width=[3.5 if case == self.case else 1.5 for case in colors],
+                )
+        return self._tables | {
+            "colors": colors,
+            "paper": PAPER_SHARES,
+            "labels": theme.METHOD_LABELS,
+            "third_methods": THIRD_METHODS,
+        }
+
+    def _choose_well(self, well: str) -> None:
+        self.scope = "well"
+        self.state.select(well)
+
+    def _open_peak(self, value: str) -> None:
+        well, _, gene = value.partition(":")
+        self.state.inspect(well, gene=gene)

@@ -1,0 +1,89 @@
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from browser import answered, open_tab, visit
+from peaklens import registry
+from peaklens.registry import Location
+from peaklens.state import State
+from peaklens.views.compare import CompareTab
+from peaklens_core import Decision, analyze, read_plate
+from peaklens_core.evaluation import compare_calls
+from peaklens_core.simulation import simulate_plate
+from peaklens_core.workspace import Workspace
+
+SAMPLES = Path(__file__).parents[2] / "sample_data"
+FIRST = SAMPLES / "plates" / "SIMULATED_SAMPLE_24H_X1_B20"
+
+
+def click(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+    answered(page)
+
+
+def test_cases_lead_to_peaks_and_every_section_fills(chromium_browser, sample_server):
+    agreement = compare_calls(analyze(read_plate(FIRST), method="bayes").methods)
+    with visit(chromium_browser, sample_server, "?well=A07") as page:
+        open_tab(page, "Compare")
+        click(page, "One well")
+        click(page, "Only AGMM differs")
+        count, peak = agreement.table("A07")["values"][4], agreement.peaks(4, "A07").iloc[0]
+        expect(page.get_by_text(f"Only AGMM differs: {count} values")).to_be_visible()
+        page.locator("#peaks tr[data-act]").first.click()
+        page.wait_for_url(f"**color={peak['color']}**")
+        expect(page.get_by_role("tab", name="Inspect")).to_have_attribute("aria-selected", "true")
+
+        open_tab(page, "Compare")
+        click(page, "Simulations")
+        click(page, "Li et al. 2017")
+        expect(page.locator("#scores tr")).to_have_count(7)
+
+        click(page, "Retrieval")
+        expect(page.get_by_text("20 pairs")).to_be_visible()
+        page.get_by_label("Groups").select_option("targets")
+        expect(page.get_by_text("Choose a CSV, TSV or Excel table")).to_be_visible()
+        upload = page.locator(".upload input[type=file]")
+        upload.set_input_files({"name": "x.csv", "mimeType": "text/csv", "buffer": b"a,b\n1,2\n"})
+        expect(page.get_by_text("x.csv: No header row")).to_be_visible()
+        upload.set_input_files(SAMPLES / "drug_targets.csv")
+        expect(page.get_by_text("72 pairs")).to_be_visible()
+
+
+@pytest.fixture
+def state(tmp_path, monkeypatch):
+    """A session in which every location holds a small simulated replicate."""
+    monkeypatch.setattr(
+        registry, "_read", lambda at, _: simulate_plate(colors=30, replicate=int(at.name))
+    )
+    state = State(Workspace(tmp_path))
+    state.open(Location(None, "1"))
+    state.replicates = ()
+    state.tab = "compare"
+    return state
+
+
+def sources(tab):
+    return set(tab.section.outcome.summary()["method"])
+
+
+def test_retrieval_follows_curation_published_values_and_the_plate(state, monkeypatch):
+    state.set_url(compare="retrieval")
+    tab = CompareTab(state)
+    assert not sources(tab) & {"curated", "published"}
+    state.decide(Decision("exclude_well", "A09"))
+    state.published_zscores = state.result.zscores
+    assert sources(tab) >= {"curated", "published"}
+    assert tab.section.outcome.samples == 23
+
+    state.replicates = (Location(None, "2"),)
+    state.handlers["compare_by"]("replicates")
+    assert tab.section.outcome.description == "replicates"
+    state.handlers["compare_by"]("column")
+    state.handlers["compare_column"]("pert_type")
+    assert tab.section.outcome.description == "wells with the same pert_type"
+
+    monkeypatch.undo()
+    state.open(Location(next((SAMPLES / "text").iterdir())))
+    assert tab.section.outcome is None
+    assert "needs a plate map" in tab.section.view.html
