@@ -43,7 +43,7 @@ def main(root: Path) -> None:
         write_plate(plate, root)
     (root / "text").mkdir(exist_ok=True)
     np.savetxt(
-        root / "text" / f"{plate.name}_{TEXT_WELL}.txt",
+        root / "text" / f"SIMULATED_TEXT_24H_X1_B20_{TEXT_WELL}.txt",
         np.column_stack(beads_of(plate, TEXT_WELL)),
         fmt="%d\t%d",
         header="barcode_id\tFI",
