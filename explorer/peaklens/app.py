@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
+from urllib.parse import urlencode
 
 import panel as pn
 import panel_material_ui as pmui
@@ -104,7 +105,7 @@ class App:
         }
         sheets = (path.read_text("utf-8") for path in sorted(STATIC.glob("*.css")))
         css = theme.css_variables() + "".join(sheets)
-        self.shell = Shell(self._receive, css=css)
+        self.shell = Shell(self.receive, css=css)
         self._parts = {
             "header": Header(state).view,
             "model": ModelPanel(self.curator).view,
@@ -138,7 +139,9 @@ class App:
         state.watch(self._show_address, "url")
         state.watch(self._show_theme, "dark")
 
-    def _receive(self, message: dict[str, Any]) -> None:
+    def receive(self, message: dict[str, Any]) -> None:
+        """Carry out a numbered batch of the browser's actions, and answer it."""
+
         def carry_out() -> None:
             self.shell.answered = message["batch"]
             for index, (name, value) in enumerate(message["actions"]):
@@ -218,7 +221,7 @@ class App:
                 holder.append(resolve_name(f"peaklens.views.{place.view}")(state))
 
     def _show_address(self) -> None:
-        self.shell.address = self.state.url
+        self.shell.address = f"?{urlencode(self.state.url)}"
 
     def _show_theme(self) -> None:
         self.page.dark_theme = self.shell.dark = self.state.dark

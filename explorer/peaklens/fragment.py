@@ -55,6 +55,16 @@ class Fragment(JSComponent):
     def __init__(self, html: str = "", *parts: Any, **params: Any) -> None:
         super().__init__(html=html, parts=list(parts), margin=0, **params)
 
+    @property
+    def _linked_properties(self) -> tuple[str, ...]:
+        return ()  # the browser changes none of them
+
+    def _update_model(self, events: Any, msg: Any, root: Any, model: Any, *others: Any) -> None:
+        if "parts" in events or not msg.keys() <= model.data.properties():
+            super()._update_model(events, msg, root, model, *others)
+        else:  # Panel's own way walks through every model of the page
+            model.data.update(**msg)
+
 
 class Shell(Fragment):
     """The outermost fragment. It carries all keys and actions to the server, in their order."""
@@ -62,7 +72,7 @@ class Shell(Fragment):
     answered = param.Integer(0, doc="The number of the latest batch that has been carried out.")
     css = param.String("", doc="The style sheet of every fragment.")
     keymap = param.Dict({}, doc="The keys that the server wants, and whether they may repeat.")
-    address = param.Dict({})
+    address = param.String("")
     dark = param.Boolean(False)
 
     _esm = "".join((STATIC / name).read_text("utf-8") for name in SCRIPTS)

@@ -77,7 +77,7 @@ export function render(context) {
   document.adoptedStyleSheets = [sheet]
   mount(context)
 
-  const showAddress = () => history.replaceState(null, "", `?${new URLSearchParams(model.address)}`)
+  const showAddress = () => history.replaceState(null, "", model.address)
   let pending = null
   model.on("address", () => {
     clearTimeout(pending) // browsers limit how often the address may change

@@ -10,6 +10,7 @@ from peaklens.curator import Curator
 from peaklens.peak_data import BIN_WIDTH, bin_edges, span_of
 from peaklens.views.plotting import (
     fill,
+    restyle,
     send_gestures,
     set_range,
     small_figure,
@@ -82,7 +83,7 @@ class ColorStrip:
             called = state.draft(state.color).calls.position[state.plate.assay.rows[state.color]]
             positions[: len(called)] = called
         fill(self._calls, major=positions[0], minor=positions[1])
-        self._shades.palette = theme.sequential(state.dark)[:48]
+        restyle(self._shades, palette=theme.sequential(state.dark)[:48])
         self._line.glyph.line_color = theme.ink(state.dark)
 
     def _draw_reads(self) -> None:

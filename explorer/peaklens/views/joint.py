@@ -7,7 +7,7 @@ from bokeh.models import LinearColorMapper
 
 from peaklens import theme
 from peaklens.fragment import Fragment, render
-from peaklens.views.plotting import fill, set_range, small_figure, source, steady_ticks
+from peaklens.views.plotting import fill, restyle, set_range, small_figure, source, steady_ticks
 from peaklens_core.deconvolution.posterior import PeakPosterior
 
 # Shades follow the fourth root of the density, so that a faint second arrangement shows.
@@ -40,7 +40,7 @@ class JointPlot:
         image = np.uint8(255 * posterior.joint**SHADE_POWER)
         self._image.data = {"image": [image], "x": [left], "y": [bottom], "size": [right - left]}
         fill(self._call, x=[float(call[0])], y=[float(call[1])])
-        self._shades.palette = theme.sequential(dark)
+        restyle(self._shades, palette=theme.sequential(dark))
         set_range(self._plot.x_range, left, right)
         set_range(self._plot.y_range, bottom, top)
         self.view.html = render("joint", flip=posterior.flip, absent="")

@@ -11,7 +11,7 @@ from bokeh.palettes import Category20
 from peaklens import theme
 from peaklens.fragment import Fragment, number, render
 from peaklens.state import State
-from peaklens.views.plotting import fill, send_gestures, set_range, small_figure, source
+from peaklens.views.plotting import fill, restyle, send_gestures, set_range, small_figure, source
 from peaklens_core.analysis import Result
 from peaklens_core.signatures import treatments
 from peaklens_core.wells import ROW_LETTERS, well_position
@@ -149,7 +149,7 @@ class PlateMap(param.Parameterized):
             return
         shading = self.shading()
         fill(self._wells, value=np.float32(shading.values))
-        self._shades.update(palette=shading.palette, low=shading.low, high=float(shading.high))
+        restyle(self._shades, palette=shading.palette, low=shading.low, high=float(shading.high))
         lines = "<b>@name</b>", shading.tooltip, "@verdict"
         self._hover.tooltips = "".join(f"<div>{line}</div>" for line in lines)
         self.view.html = render(

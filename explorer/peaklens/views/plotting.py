@@ -49,8 +49,13 @@ def _same(old: Any, new: Any) -> bool:
     return isinstance(old, list) and isinstance(new, list) and repr(old) == repr(new)
 
 
+def restyle(model: Any, **values: Any) -> None:
+    """Set the properties that differ. Bokeh would check the others too, a palette at some cost."""
+    model.update(**{name: new for name, new in values.items() if getattr(model, name) != new})
+
+
 def set_range(axis_range: Any, start: float, end: float) -> None:
-    axis_range.update(start=float(start), end=float(end))
+    restyle(axis_range, start=float(start), end=float(end))
 
 
 def send_gestures(
