@@ -59,7 +59,6 @@ class LoadedPlate:
         self.plate = design.apply(raw)
         self.methods = Methods(self.plate, pooled, workspace.cache)
         self.work = workspace.work(self.plate)
-        self.pools = bool(getattr(design, "pooled", None))
         self._results = Shared()
 
     def result(

@@ -105,7 +105,7 @@ class State(Session):
                 others = _others(DEMO_PLATES, location)
             else:
                 others = find_replicates(location, loaded, self.workspace, self.access)
-            if loaded.pools:
+            if loaded.design.pooled:
                 loaded = registry.load(location, self.workspace, progress, pooled=others, keep=True)
             return loaded, others
 
@@ -207,7 +207,7 @@ class State(Session):
 
     def replicate_results(self, progress: Progress, settings: Settings) -> list[Result]:
         """For a job: each other replicate under `settings`, with its own saved decisions."""
-        group, pooled = (self.location, *self.replicates), self.loaded.pools
+        group, pooled = (self.location, *self.replicates), self.loaded.design.pooled
         plates = self._replicate_plates = [
             registry.load(at, self.workspace, progress, pooled=_others(group, at) if pooled else ())
             for at in group[1:]

@@ -1,0 +1,18 @@
+import pytest
+
+from browser import ROOT, chromium, serve
+
+
+@pytest.fixture(scope="module")
+def chromium_browser():
+    """One per module: while Playwright runs, other tests cannot start an event loop."""
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="session")
+def sample_server(tmp_path_factory):
+    """A server for the first sample plate. All tests share its workspace."""
+    plate = ROOT / "sample_data/plates/SIMULATED_SAMPLE_24H_X1_B20"
+    with serve(tmp_path_factory.mktemp("server") / "workspace", plate) as server:
+        yield server
