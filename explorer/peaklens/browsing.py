@@ -11,15 +11,18 @@ from peaklens.access import Access
 from peaklens.registry import Location
 from peaklens_core.errors import InputError
 from peaklens_core.io import reader
+from peaklens_core.io.archives import is_archive
 from peaklens_core.io.entries import Damage, is_system_file
 from peaklens_core.io.files import extension
+from peaklens_core.io.roles import TEXT_EXTENSIONS
 from peaklens_core.io.survey import Survey
+from peaklens_core.io.workbook import WORKBOOK_EXTENSIONS
 from peaklens_core.parallel import Progress, silent
 from peaklens_core.workspace import RecentPlate, Workspace
 
-TARS_REMEMBERED = 16
+ARCHIVES_REMEMBERED = 16
 
-_tar_plates: OrderedDict[tuple[Path, str], list[Location]] = OrderedDict()
+_archived_names: OrderedDict[str, list[str]] = OrderedDict()  # by the archive's fingerprint
 
 
 class Item(NamedTuple):
@@ -34,7 +37,7 @@ class Listing(NamedTuple):
 
 
 def list_folder(access: Access, text: str | Path, shows: Callable[[str], bool]) -> Listing:
-    """A folder's subfolders, and its files whose names pass `shows`, as far as they are in reach."""
+    """The subfolders, and the files whose names pass `shows`, as far as they are in reach."""
     folder, items, wells = access.resolve(text), [], 0
     try:
         with os.scandir(folder) as entries:
@@ -59,30 +62,43 @@ def recent_plates(workspace: Workspace, access: Access) -> list[RecentPlate]:
     return [plate for plate in workspace.recent(limit=None) if access.allows(plate.path)]
 
 
-def list_plates(
-    path: Path, progress: Progress = silent, found: Callable[[list[Location]], None] | None = None
-) -> list[Location]:
-    """The plates under `path`, by name. `found` hears of them as a long archive goes by."""
-    survey = Survey(path)
+class PlateList:
+    """The plates under a path. Those in archives join it while `complete` runs."""
 
-    def places() -> list[Location]:
-        return [Location(path, survey.plates[key].name) for key in sorted(survey.plates)]
+    def __init__(self, path: Path) -> None:
+        self.path, self.is_complete = path, False
+        self._survey = Survey(path)
 
-    for member in survey.members(progress):
-        count = len(survey.plates)
-        if not isinstance(member, Damage):
-            survey.take(member)
-        if found and len(survey.plates) > count:
-            found(places())
-    if survey.archives:
-        _tar_plates[path, reader.fingerprint(path)] = places()
-        while len(_tar_plates) > TARS_REMEMBERED:
-            _tar_plates.popitem(last=False)
-    return places()
+    @property
+    def names(self) -> list[str]:
+        return sorted(where.name for where in list(self._survey.plates.values()))
+
+    def complete(self, progress: Progress = silent) -> "PlateList":
+        for member in self._survey.members(progress):
+            if not isinstance(member, Damage):
+                self._survey.take(member)
+        if self._survey.archives:
+            _archived_names[reader.fingerprint(self.path)] = self.names
+            while len(_archived_names) > ARCHIVES_REMEMBERED:
+                _archived_names.popitem(last=False)
+        self.is_complete = True
+        return self
+
+    def location(self, name: str) -> Location:
+        """The smallest place from which a plate can be read."""
+        is_known = self.is_complete and name.upper() in self._survey.plates
+        return Location(self._survey.location(name.upper()) if is_known else self.path, name)
 
 
 def known_plates(path: Path) -> list[Location]:
-    """`list_plates` where that is quick. A tar's plates are known only once it has been listed."""
+    """The plates under a path, if that is quick. A tar's are known only once it was listed."""
     if reader.is_streamed(path):
-        return _tar_plates.get((path, reader.fingerprint(path)), [])
-    return list_plates(path)
+        names = _archived_names.get(reader.fingerprint(path), [])
+    else:
+        names = PlateList(path).complete().names
+    return [Location(path, name) for name in names]
+
+
+def is_plate_input(name: str) -> bool:
+    """Whether a file of this name may hold reads."""
+    return is_archive(name) or extension(name) in (".lxb", *TEXT_EXTENSIONS, *WORKBOOK_EXTENSIONS)

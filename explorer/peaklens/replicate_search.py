@@ -1,21 +1,16 @@
 """Which plates are the open plate's replicates: those grouped with it, or else its namesakes."""
 
 import os
-import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
-from peaklens import registry
 from peaklens.access import Access
 from peaklens.browsing import known_plates, recent_plates
 from peaklens.registry import LoadedPlate, Location
 from peaklens_core.errors import InputError
 from peaklens_core.io.archives import ARCHIVE_ENDING
-from peaklens_core.parallel import Progress
 from peaklens_core.plate_names import parse_plate_name
-from peaklens_core.replicates import check_replicates
 from peaklens_core.workspace import Workspace
 
 
@@ -27,7 +22,11 @@ def find_replicates(
     No plate is read, and no tar is unpacked.
     """
     if loaded.design.group is None:
-        return named_replicates(location, loaded.plate.name, workspace, access)
+        named = named_replicates(location, loaded.plate.name, workspace, access)
+        names = {at.name for at in named}
+        known = (plate for plate in workspace.recent(limit=None) if plate.name in names)
+        grouped_elsewhere = {plate.name for plate in known if workspace.work(plate).design().group}
+        return tuple(at for at in named if at.name not in grouped_elsewhere)
     grouped = (Location(plate.path, plate.name) for plate in workspace.group(loaded.design.group))
     return _distinct(grouped, loaded.plate.name, access)
 
@@ -49,22 +48,6 @@ def named_replicates(
         found += _neighbors(location.path, group, access)
     found += (Location(plate.path, plate.name) for plate in recent_plates(workspace, access))
     return _distinct((at for at in found if _group(at.name or "") == group), name, access)
-
-
-def save_group(
-    members: Iterable[Location], workspace: Workspace, progress: Progress, *, user: str = ""
-) -> None:
-    """Make these plates, and no others, replicates of each other. One plate stands alone.
-
-    Raises `InputError`, and saves nothing, if they cannot be replicates.
-    """
-    plates = {at: registry.load(at, workspace, progress) for at in members}
-    check_replicates([loaded.plate for loaded in plates.values()])
-    label = uuid.uuid4().hex
-    for at, loaded in plates.items():
-        assert at.path
-        workspace.remember(loaded.plate, at.path)
-        loaded.work.save_design(replace(loaded.work.design(), group=label), user=user)
 
 
 def _group(name: str) -> str:

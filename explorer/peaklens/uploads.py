@@ -4,6 +4,7 @@ import hashlib
 import shutil
 import tempfile
 import time
+import weakref
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,13 +16,13 @@ from peaklens_core.io import limits
 from peaklens_core.io.files import extension, too_large
 
 PIECE_BYTES = 4 * limits.MB
-UPLOAD_BYTES = limits.PLATE_BYTES  # one drop
+UPLOAD_BYTES = 8192 * limits.MB  # one drop; a real plate has 1 GB
 UPLOAD_FILES = 5_000  # one drop; a plate has about 390
-STORED_BYTES = 4 * limits.PLATE_BYTES  # all the drops that one user keeps
+STORED_BYTES = 4 * UPLOAD_BYTES  # all the drops that one user keeps
 SPARE_BYTES = 512 * limits.MB  # left free on the disk, so that decisions can still be saved
 ABANDONED_AFTER = 24 * 3600  # seconds
 UNFINISHED = ".unfinished-"
-LOOSE_FILES = "dropped"  # the folder, and so the plate's name if its files give none
+LOOSE_FILES = "Dropped_plate"  # the folder, and so the plate's name if its files give none
 
 
 class Upload:
@@ -37,6 +38,7 @@ class Upload:
         _clear_abandoned(folder)
         _check_room(folder, self.size)
         self._folder = Path(tempfile.mkdtemp(prefix=UNFINISHED, dir=folder))
+        self._remove = weakref.finalize(self, shutil.rmtree, self._folder, True)
         self._hash = hashlib.sha256(repr(self._files).encode())
         self._waiting = deque(self._files)
         self._written = 0  # of the first waiting file
@@ -71,6 +73,8 @@ class Upload:
             if self._written == self._files[name]:
                 self._waiting.popleft()
                 self._written = 0
+        if piece and not self.wanted:
+            self._settle()
 
     @property
     def path(self) -> Path:
@@ -78,19 +82,23 @@ class Upload:
         tops = {name.parts[0] for name in self._files}
         return self._folder / LOOSE_FILES / (tops.pop() if len(tops) == 1 else "")
 
-    def keep(self) -> bool:
-        """Store the drop for good. Returns False if the same files had been stored before."""
-        place = self._folder.with_name(self._hash.hexdigest()[:16])
-        is_new = not place.exists()
-        if is_new:
-            self._folder.rename(place)
-        else:
-            self.discard()
-        self._folder = place
-        return is_new
+    def keep(self) -> None:
+        """Store the files for good. Otherwise they go when this object does."""
+        self._remove.detach()
 
     def discard(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
+        self._remove()
+
+    def _settle(self) -> None:
+        """Name the folder for its content, so that the same drop is stored once."""
+        place = self._folder.with_name(self._hash.hexdigest()[:16])
+        if place.exists():
+            self.discard()
+        else:
+            self._folder.rename(place)
+            self._remove.detach()
+            self._remove = weakref.finalize(self, shutil.rmtree, place, True)
+        self._folder = place
 
 
 def stored_drop(path: Path, folder: Path | None) -> Path | None:

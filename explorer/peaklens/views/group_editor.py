@@ -1,0 +1,125 @@
+"""The part of the plate menu that says which plates are replicates, and what they share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from peaklens import registry
+from peaklens.browsing import PlateList, recent_plates
+from peaklens.fragment import Fragment, render
+from peaklens.grouping import Group, save_group
+from peaklens.registry import Location
+from peaklens.replicate_search import named_replicates
+from peaklens.state import State
+from peaklens.uploads import Upload
+from peaklens.views.dialog import Dialog
+from peaklens_core.errors import InputError
+from peaklens_core.parallel import Progress
+from peaklens_core.plate_names import parse_plate_name
+
+RECENT_OFFERED = 20
+MOST_ADDED = 12
+
+
+class GroupEditor:
+    """Every change is checked and saved at once, as a job of `dialog`."""
+
+    def __init__(self, state: State, dialog: Dialog) -> None:
+        self._state, self._dialog = state, dialog
+        self._offered: list[Location] = []
+        self._asked: Group | None = None
+        self.view = Fragment()
+        state.handlers |= {
+            "group_add": lambda index: self._set_members(
+                *state.replicates, self._offered[int(index)]
+            ),
+            "group_remove": self._remove,
+            "group_by_name": lambda _: self._save(self._named, is_chosen=False),
+            "group_reference": lambda on: self._save(shares_reference=bool(on)),
+            "group_pooled": lambda on: self._save(is_pooled=bool(on)),
+        }
+        watched = "loaded", "replicates", "settings", "activity"
+        state.watch(self._offer, "loaded", "replicates", "dialog", shown_in="plate")
+        state.watch(self._draw, *watched, shown_in="plate")
+
+    def add(self, path: Path, upload: Upload | None) -> None:
+        """Add the plate at `path`. Of several, add those named like the open one, or a few."""
+        state = self._state
+        present, name = state.replicates, state.plate.name
+
+        def members(progress: Progress) -> tuple[Location, ...]:
+            plates = PlateList(state.access.readable(path)).complete(progress)
+            if not plates.names:
+                registry.load(Location(path), state.workspace)  # says what is wrong with it
+            group = parse_plate_name(name).group
+            others = [n for n in plates.names if n not in (name, *(at.name for at in present))]
+            alike = [n for n in others if group and parse_plate_name(n).group == group]
+            if not others:
+                raise InputError(f"{path.name} holds no plate with a name that the group lacks.")
+            if len(alike or others) > MOST_ADDED:
+                raise InputError(
+                    f"{path.name} holds {len(others)} plates. Open the one that you mean, "
+                    "and then add it from the recent plates."
+                )
+            return (*present, *map(plates.location, alike or others))
+
+        self._save(members, upload, is_chosen=True)
+
+    def _offer(self) -> None:
+        state = self._state
+        taken = {state.plate.name, *(at.name for at in state.replicates)}
+        recent = [p for p in recent_plates(state.workspace, state.access) if p.name not in taken]
+        places = (Location(plate.path, plate.name) for plate in recent[:RECENT_OFFERED])
+        self._offered = [at for at in places if at.path and at.path.exists()]
+        self._draw()
+
+    def _draw(self) -> None:
+        state = self._state
+        is_busy = any(map(state.jobs.progress, ("plate_dialog", "open")))
+        if not is_busy:  # until then, a tick stays where it was put
+            self._asked = None
+        values = {
+            "group": self._asked or self._group(),
+            "offered": self._offered,
+            "is_busy": is_busy,
+        }
+        self.view.html = render("group_editor", state=state, **values)
+
+    def _group(self) -> Group:
+        state, design = self._state, self._state.loaded.design
+        shares = state.settings.calibration_reference is not None
+        members = state.location, *state.replicates
+        return Group(members, design.group is not None, shares, bool(design.pooled))
+
+    def _named(self, _: Progress) -> tuple[Location, ...]:
+        state = self._state
+        return named_replicates(state.location, state.plate.name, state.workspace, state.access)
+
+    def _remove(self, index: str) -> None:
+        self._set_members(*(at for n, at in enumerate(self._state.replicates) if n != int(index)))
+
+    def _set_members(self, *others: Location) -> None:
+        self._save(lambda _: others, is_chosen=True)
+
+    def _save(
+        self,
+        others: Callable[[Progress], tuple[Location, ...]] | None = None,
+        upload: Upload | None = None,
+        **changes: Any,
+    ) -> None:
+        state = self._state
+        group = self._group()._replace(**changes)
+        own, former = state.location, state.replicates
+
+        def work(progress: Progress) -> None:
+            progress("Reading the replicates", 0.0)
+            members = others(progress) if others else former
+            for path in filter(None, (at.path for at in members)):
+                state.access.readable(path)
+            wanted = group._replace(members=(own, *members))
+            save_group(wanted, former, state.workspace, state.user, progress)
+            if upload:
+                upload.keep()
+
+        self._asked = group
+        self._dialog.run(work, lambda _: state.open(own))

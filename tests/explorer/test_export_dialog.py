@@ -1,0 +1,151 @@
+import io
+import json
+import zipfile
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from browser import settle, visit
+from peaklens.cli import main
+from peaklens.registry import Location
+from peaklens.views import transfer
+from peaklens.views.export_dialog import ExportDialog
+from peaklens_core import Decision, analyze, read_plate
+from peaklens_core.io.gct import read_gct
+from screens import HeldJobs, Screen
+from small_plates import NAME, contents, write_plate
+
+
+@pytest.fixture
+def screen(tmp_path):
+    screen = Screen(ExportDialog, "export", write_plate(tmp_path / "data"))
+    screen.act("export_folder", str(tmp_path / "out"))
+    return screen
+
+
+def tables(folder):
+    """The files that hold numbers: the manifest also says when and from where."""
+    return {
+        name: data for name, data in contents(folder).items() if name.endswith((".gct", ".csv"))
+    }
+
+
+def manifest(folder):
+    return json.loads((folder / "manifest.json").read_text("utf-8"))
+
+
+def test_the_page_and_the_command_line_write_the_same_files(tmp_path):
+    folders = [write_plate(tmp_path / "data", replicate=number) for number in (1, 2, 3)]
+    screen = Screen(ExportDialog, "export", folders[1])
+    screen.state.tune(alpha_c=0.05)
+    screen.state.decide(Decision("swap", "A07", screen.state.color))
+    screen.act("export_format", ["csv", True])
+    screen.act("export_level5", True)
+    screen.act("export_folder", str(tmp_path / "page"))
+    screen.act("export_save")
+    options = ["--alpha-c", "0.05", "--level5", "--format", "gct,csv"]
+    assert main(["run", str(tmp_path / "data"), "--out", str(tmp_path / "run"), *options]) == 0
+    written = tables(tmp_path / "page")
+    assert all(any(kind in name for name in written) for kind in ("ZSPC", "COMPZ", "MODZ"))
+    assert written.items() <= tables(tmp_path / "run").items()
+
+
+def test_an_export_waits_for_the_latest_settings_and_decisions(screen, tmp_path):
+    state, held = screen.state, HeldJobs(screen.state)
+    state.tune(alpha_c=0.1)
+    excluded = Decision("exclude_well", "A03")
+    state.work.add(excluded, author="someone else")
+    screen.act("export_save")
+    assert "starts as soon as the results are current" in screen.text
+    state.tune(method="bayes")
+    assert not (tmp_path / "out").exists()
+    held.finish()
+    expected = analyze(state.plate, method="bayes", alpha_c=0.1, decisions=[excluded]).zscores
+    assert np.allclose(read_gct(next(tmp_path.glob("out/*/*ZSPC*"))).values, expected, atol=1e-3)
+    assert manifest(tmp_path / "out" / NAME)["settings"]["method"] == "bayes"
+
+
+def test_a_waiting_export_ends_when_cancelled_or_another_plate_opens(screen, tmp_path):
+    state, held = screen.state, HeldJobs(screen.state)
+    state.tune(alpha_c=0.1)
+    screen.act("export_save")
+    screen.act("export_cancel")
+    held.finish()
+    state.open(Location(write_plate(tmp_path, label="OTHER", seed=1)))
+    screen.act("export_save")
+    held.finish()
+    assert not (tmp_path / "out").exists() and "plate changed" in screen.errors[0]
+
+
+def test_an_earlier_export_is_replaced_only_on_request(screen, tmp_path):
+    screen.act("export_save")
+    first = contents(tmp_path / "out")
+    screen.state.tune(method="kmeans")
+    screen.act("export_replace")
+    screen.act("export_save")
+    assert "holds an earlier export" in screen.text and contents(tmp_path / "out") == first
+    screen.act("export_replace")
+    assert manifest(tmp_path / "out" / NAME)["settings"]["method"] == "kmeans"
+
+
+def test_raw_files_are_never_written_to(screen, tmp_path):
+    raw = contents(tmp_path / "data")
+    screen.act("export_folder", str(tmp_path / "data"))
+    for action in ("export_save", "export_replace"):
+        screen.act(action)
+        assert "is not an export" in screen.text and contents(tmp_path / "data") == raw
+
+
+def test_a_login_saves_only_inside_the_data_root(tmp_path):
+    root, outside = tmp_path / "data", tmp_path / "outside"
+    plate = write_plate(root)
+    outside.mkdir()
+    (root / "out").symlink_to(outside)
+    (root / "linked").mkdir()
+    (root / "linked" / NAME).symlink_to(outside)
+    screen = Screen(ExportDialog, "export", plate, user="ana", data_root=root)
+    screen.act("export_save")
+    assert manifest(root / "peaklens-exports" / NAME)["inputs"] == []
+    for folder in ("../outside", str(outside), "out", "out/new", "linked"):
+        screen.act("export_folder", folder)
+        screen.act("export_save")
+        assert "outside this server's data folder" in screen.text
+    screen = Screen(ExportDialog, "export", plate, user="ana")
+    screen.act("export_folder", str(outside))
+    screen.act("export_save")
+    assert "shares no folder" in screen.text and not contents(outside)
+
+
+def test_a_download_arrives_in_pieces_and_holds_the_same_files(screen, tmp_path, monkeypatch):
+    monkeypatch.setattr(transfer, "PIECE_BYTES", 5000)
+    download, sent = screen.view.download, []
+    download._send_msg = sent.append
+    screen.act("export_format", ["marginals", True])
+    screen.state.tune(method="kmeans")
+    assert "k-means gives no posteriors" in screen.text
+    screen.act("export_download")
+    for message in sent:
+        download._handle_msg({"file": message["file"]})
+    assert len(sent) > 2 and sent[-1]["name"] == f"{NAME}.zip"
+    content = io.BytesIO(b"".join(message["piece"] for message in sent))
+    zipfile.ZipFile(content).extractall(tmp_path / "downloaded")
+    screen.act("export_save")
+    assert tables(tmp_path / "downloaded") == tables(tmp_path / "out") != {}
+
+
+def test_downloading_in_the_browser(chromium_browser, sample_server, tmp_path):
+    with visit(chromium_browser, sample_server) as page:
+        settle(page)
+        page.get_by_role("button", name="Export").click()
+        page.get_by_label("Report").check()
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Download", exact=True).click()
+        expect(page.locator("#export-outcome")).to_contain_text(download.value.suggested_filename)
+        zipfile.ZipFile(download.value.path()).extractall(tmp_path)
+    [folder] = tmp_path.iterdir()
+    recorded = manifest(folder)
+    assert recorded["formats"] == ["gct", "report"]
+    expected = analyze(read_plate(recorded["inputs"][0]), **recorded["settings"]).expression
+    levels = read_gct(next(folder.glob("*_GEX_*"))).values
+    assert np.isclose(levels, expected, rtol=1e-3).mean() > 0.999  # other tests leave decisions

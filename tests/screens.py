@@ -1,0 +1,65 @@
+"""Driving a tab or dialog without a browser. Jobs run at once, unless `HeldJobs` holds them."""
+
+import html
+import queue
+import re
+
+from peaklens.access import Access
+from peaklens.registry import Location
+from peaklens.state import State
+from peaklens_core.workspace import Workspace
+
+
+class Screen:
+    """A view of a session that has the plate at `path` open. `place` is its tab or dialog."""
+
+    def __init__(self, view, place, path=None, *, user="", data_root=None):
+        workspace = Workspace()
+        self.state = State(workspace, access=Access.of(user, workspace, data_root))
+        if path:
+            self.state.open(Location(path))
+        self.place = "tab" if view.__name__.endswith("Tab") else "dialog", place
+        self.show()
+        self.view = view(self.state)
+
+    def show(self):
+        self.state.param.update([self.place])
+
+    def act(self, name, value=None):
+        self.state.respond(lambda: self.state.handlers[name](value))
+
+    def drop(self, files):
+        """Send name -> bytes as the browser does."""
+        zone, stream, asked = self.view.drop_zone, b"".join(files.values()), []
+        zone._send_msg = asked.append
+        zone._handle_msg({"drop": 1, "files": [[name, len(b)] for name, b in files.items()]})
+        for wanted in asked:
+            zone._handle_msg({"drop": 1, "piece": stream[wanted["from"] : wanted["to"]]})
+
+    @property
+    def html(self):
+        return _html(self.view.__panel__())
+
+    @property
+    def text(self):
+        return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", self.html)).split())
+
+    @property
+    def errors(self):
+        return [notice.text for notice in self.state.notices if notice.level != "info"]
+
+
+def _html(part):
+    return getattr(part, "html", "") + "".join(map(_html, getattr(part, "parts", ())))
+
+
+class HeldJobs:
+    """Runs a state's jobs on threads, and delivers their outcomes only on `finish`."""
+
+    def __init__(self, state):
+        self._state, self._posted = state, queue.SimpleQueue()
+        state.jobs._post = self._posted.put
+
+    def finish(self):
+        while self._state.jobs._running:
+            self._state.respond(self._posted.get(timeout=300))
