@@ -1,12 +1,20 @@
-"""The real plate that tests and benchmarks share."""
+"""The real plate that tests and benchmarks share, and its re-paired twins."""
+
+import runpy
 
 import numpy as np
+import pandas as pd
 
 from peaklens_core.design import assay_for
 from peaklens_core.io.plate_map import read_plate_map
 from peaklens_core.plate import Plate, WellReads
 
 NAME = "LJP009_A375_24H_X1_B20"
+
+
+def plate_script(folder):
+    """The data set's own script, which writes plates as files, re-pairs them and scores calls."""
+    return folder.parent / "tools" / "plates.py"
 
 
 def load_beads(folder):
@@ -20,7 +28,28 @@ def load_beads(folder):
     }
 
 
-def load_plate(folder):
-    reads = {well: WellReads.from_beads(*beads) for well, beads in load_beads(folder).items()}
+def load_plate(folder, beads=None):
+    reads = {
+        well: WellReads.from_beads(*own) for well, own in (beads or load_beads(folder)).items()
+    }
     annotations = read_plate_map(folder / f"{NAME}.map", NAME)
     return Plate.from_wells(NAME, reads, assay_for(NAME), annotations)
+
+
+def repaired_plate(folder, seed, wells=384, bead_share=1.0):
+    """A twin with known answers and its table of them, cut at random to some wells and beads."""
+    script = runpy.run_path(str(plate_script(folder)))
+    twin, truth = script["repair"](script["load_real"](), seed)
+    rng, beads = np.random.default_rng(seed), {}
+    for well in map(str, rng.choice(list(twin), wells, replace=False)):
+        colors = np.repeat(np.arange(501), [len(cell) for cell in twin[well]])
+        kept = rng.random(len(colors)) < bead_share
+        beads[well] = colors[kept], np.concatenate(twin[well])[kept]
+    return load_plate(folder, beads), truth[truth["well"].isin(beads)].reset_index(drop=True)
+
+
+def wrong_calls(result, truth):
+    """For each known answer, whether the call is missing or off by more than 0.5 log2."""
+    rows = result.plate.assay.genes.index.get_indexer(truth["probe"])
+    wells = pd.Index(result.plate.wells).get_indexer(truth["well"])
+    return ~((result.calls.position[rows, wells] - truth["log2_fi"]).abs() <= 0.5)

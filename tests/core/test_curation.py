@@ -1,0 +1,117 @@
+import numpy as np
+import pytest
+
+from peaklens_core import Decision, InputError, analyze, inspect_peak
+from peaklens_core.simulation import simulate_plate
+
+WELL, INDEX = "A05", 4
+
+
+@pytest.fixture(scope="module")
+def plate():
+    return simulate_plate(colors=60, failed=["A20"])
+
+
+@pytest.fixture(scope="module", params=["plate", "kmeans"])
+def result(plate, request):
+    return analyze(plate, method=request.param)
+
+
+@pytest.fixture(scope="module")
+def color(plate):
+    """The colour whose genes lie furthest apart."""
+    pairs = [color for color in plate.assay.colors if plate.assay.gene_count(color) == 2]
+    return max(pairs, key=lambda c: np.ptp(plate.truth[WELL].to_numpy()[plate.assay.rows[c]]))
+
+
+def pair(result, color, well=INDEX):
+    return result.calls.position[result.plate.assay.rows[color], well].tolist()
+
+
+def decide(result, *args, **fields):
+    return result.curate([*result.decisions, result.pin(Decision(*args, **fields))])
+
+
+def test_a_swap_exchanges_one_pair_and_reaches_the_zscores(result, color):
+    swapped = decide(result, "swap", WELL, color)
+    assert pair(swapped, color) == pair(result, color)[::-1]
+    assert swapped.curated.to_numpy().sum() == 2
+    assert swapped.zscores[WELL][swapped.curated[WELL]].abs().min() > 1.8
+    assert pair(decide(swapped, "swap", WELL, color), color) == pair(result, color)
+    assert swapped.curate([]).zscores.equals(result.zscores)
+
+
+def test_a_swap_never_flips_a_call_that_has_become_right(plate):
+    naive, good = analyze(plate, method="gmm"), analyze(plate)
+    truth, rows = plate.truth.to_numpy(), plate.assay.rows[14]
+    flipped = np.abs(naive.calls.position[rows] - truth[rows][::-1]).max(axis=0) < 0.3
+    right = np.abs(good.calls.position[rows] - truth[rows]).max(axis=0) < 0.3
+    well = np.flatnonzero(flipped & right & (np.ptp(truth[rows], axis=0) > 1))[0]
+    fixed = decide(naive, "swap", plate.wells[well], 14)
+    assert pair(fixed, 14, well) == pytest.approx(truth[rows, well], abs=0.3)
+    assert pair(fixed.retune(method="plate"), 14, well) == pair(good, 14, well)
+
+
+def test_accepting_changes_nothing(result, color):
+    accepted = decide(decide(result, "accept", WELL, color), "accept", WELL, 11)
+    assert accepted.zscores.equals(result.zscores) and not accepted.changed.any()
+
+
+def test_a_taken_call_and_a_typed_position_survive_retuning(result, color):
+    taken = decide(result, "take", WELL, color, method="agmm")
+    assert pair(taken, color) == pair(result.retune(method="agmm"), color)
+    placed = decide(taken, "position", WELL, color, minor=7.25).retune(method="bayes")
+    assert pair(placed, color) == [pair(taken, color)[0], 7.25]
+    low, high = placed.calls.interval(result.plate.assay.rows[color].start + 1, INDEX)
+    assert 6.9 < low < 7.25 < high < 7.6
+
+
+def test_masked_reads_are_left_out_of_the_fit_in_those_wells_only(result, color):
+    major = pair(result, color)[0]
+    masked = decide(result, "mask", WELL, color, low=major, high=major + 1)
+    assert pair(masked, color)[0] < major - 0.05 or pair(masked, color)[1] < major - 0.05
+    assert list(masked.curated.columns[masked.curated.any()]) == [WELL]
+    peak = inspect_peak(masked, WELL, color)
+    assert len(peak.masked) + len(peak.reads) == len(result.plate.reads(WELL, color))
+    assert peak.masked.min() >= major and peak.masked.max() <= major + 1
+    assert np.isnan(pair(decide(result, "mask", WELL, color, low=0, high=20), color)).all()
+
+
+def test_no_call_leaves_a_gap_that_a_later_position_fills(result, color):
+    gap = decide(result, "no_call", (), color)
+    assert gap.zscores.isna().all(axis=1).sum() == 2
+    with pytest.raises(InputError, match="no call to swap"):
+        decide(gap, "swap", WELL, color)
+    assert pair(decide(gap, "position", WELL, color, major=9, minor=8), color) == [9, 8]
+
+
+def test_the_preview_names_the_wells_that_change(result):
+    decision = Decision("brighter", (), 13, brighter="minor")
+    major, minor = result.calls.position[result.plate.assay.rows[13]]
+    assert set(result.preview(decision)) == set(np.array(result.plate.wells)[major - minor > 0.05])
+    major, minor = result.curate([decision]).calls.position[result.plate.assay.rows[13]]
+    assert (minor >= major).all()
+
+
+def test_a_curator_overrules_quality_control(result):
+    ruled = decide(decide(result, "exclude_well", "A02"), "include_well", "A20")
+    assert "A02" not in ruled.zscores and ruled.zscores["A20"].notna().all()
+    assert ruled.quality.loc["A20", "reason"].startswith("brought back")
+    assert decide(result, "exclude_well", result.plate.wells).zscores.shape[1] == 0
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"action": "swop", "color": 12}, "Did you mean 'swap'"),
+        ({"action": "swap", "color": 11}, "holds one gene"),
+        ({"action": "swap", "color": 3}, "holds no gene"),
+        ({"action": "swap", "color": 12, "wells": "P24"}, "no well 'P24'"),
+        ({"action": "mask", "color": 12, "low": 9, "high": 8}, "low end"),
+        ({"action": "position", "color": 12, "major": 512}, "between 0 and 20"),
+        ({"action": "exclude_well"}, "needs a well"),
+    ],
+)
+def test_decisions_that_do_not_fit_are_refused(result, fields, message):
+    with pytest.raises(InputError, match=message):
+        result.curate([Decision(**fields)])

@@ -1,0 +1,123 @@
+"""The pruned kernel against the dense formula and against the authors' program."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import literal
+from peaklens_core import Parameters, Settings
+from peaklens_core.deconvolution.background import flat_background
+from peaklens_core.deconvolution.bayes import BayesCaller, call_histograms, posterior_of
+from peaklens_core.deconvolution.calls import LEVELS
+from peaklens_core.deconvolution.grid import level_for
+from peaklens_core.deconvolution.kernel import flat_prior, solve
+from peaklens_core.deconvolution.methods import Methods
+from peaklens_core.plate import ColorReads
+
+SIZES = [1, 2, 3, 5, 8, 12, 20, 20, 30, 30, 45, 45, 60, 60, 90, 130, 250, 600]
+
+
+def random_case(seed, size):
+    rng = np.random.default_rng(seed)
+    model = Parameters(
+        alpha_c=10 ** rng.uniform(-3.5, -0.7),
+        nu=10 ** rng.uniform(0.1, 1.5),
+        sigma_floor=rng.uniform(0.1, 0.4),
+        sigma_amplitude=rng.uniform(1, 10),
+        sigma_decay=rng.uniform(0.4, 0.7),
+        ratio=rng.uniform(1, 4),
+    )
+    first = rng.uniform(5, 12)
+    centres = np.array([first, first + rng.choice([0, 0.4, -0.8, 1.5, -3]), rng.uniform(4, 14)])
+    share = rng.choice([model.major_share, 0.5])  # an even split makes both arrangements matter
+    third = rng.choice([0.02, 0.25])
+    centre = rng.choice(centres, size, p=[share * (1 - third), (1 - share) * (1 - third), third])
+    reads = centre + model.sigma(centre) * rng.standard_t(4, size)
+    return np.sort(np.clip(reads, 0, 19)).astype(np.float32), model
+
+
+def dense_distributions(reads, model, counted=True):
+    """Cell edges and both marginal distribution functions, on a grid refined where mass lies."""
+    edges = np.arange(-4, 20.01, 0.25)
+    for cells in 0, 90, 130:
+        if cells:
+            share = np.maximum(mass.max(axis=0), 1e-12) ** 0.1 + 0.02  # noqa: F821
+            below = np.r_[0, share.cumsum()] / share.sum()
+            edges = np.interp(np.linspace(0, 1, 2 * cells + 1), below, edges)
+        x = (edges[1:] + edges[:-1]) / 2
+        logs = literal.log_likelihood(reads, x, model, np.full(len(reads), 1 / 15), counted)
+        # Tempering the early passes keeps a mode that they sample badly.
+        mass = literal.marginals(
+            logs * (1 if cells == 130 else min(1, 30 / len(reads))), np.diff(edges)
+        )
+    return edges, np.pad(mass.cumsum(axis=1), ((0, 0), (1, 0)))
+
+
+def assert_same_marginals(quantiles, reads, model, counted=True):
+    edges, distributions = dense_distributions(reads, model, counted)
+    for found, distribution in zip(quantiles, distributions, strict=True):
+        levels = np.interp(found, edges, distribution)
+        assert np.abs(levels - LEVELS).max() < 0.025
+        # A lost mode would show as mass outside the outermost quantiles.
+        assert levels[0] < 0.002 and levels[-1] > 0.998
+
+
+@pytest.mark.parametrize(("seed", "size"), list(enumerate(SIZES)))
+def test_marginals_match_the_dense_formula(seed, size):
+    reads, model = random_case(seed, size)
+    assert_same_marginals(call_histograms([reads], model).quantiles[:, 0], reads, model)
+
+
+@pytest.mark.parametrize(("seed", "size"), [(100, 4), (101, 25), (102, 70), (103, 200)])
+def test_fixed_bead_shares_match_the_dense_formula(seed, size):
+    reads, model = random_case(seed, size)
+    caller, level = BayesCaller(None, flat_background(1), model), level_for(size)
+    mixture = caller.mixture(0, level)._replace(stray_counts=0)
+    histogram = ColorReads(0, reads, np.array([0, size]))
+    found = solve(histogram, caller.grid(level), mixture, caller.background, flat_prior(1))
+    assert_same_marginals(found.posteriors.quantiles[:, 0], reads, model, counted=False)
+
+
+def test_no_reads_give_no_value():
+    calls = call_histograms([np.array([]), np.array([9.0, 9.1])])
+    assert all(np.isnan(values[:, 0]).all() for values in calls.arrays().values())
+    assert all(np.isfinite(values[:, 1]).all() for values in calls.arrays().values())
+    assert np.isnan(posterior_of([]).position).all()
+
+
+@pytest.mark.parametrize("nu", [1, 50])
+@pytest.mark.parametrize("alpha_c", [0.0001, 0.3])
+@pytest.mark.parametrize("ratio", [1, 10])
+def test_extreme_reads_neither_overflow_nor_vanish(nu, alpha_c, ratio):
+    model = Parameters(alpha_c, nu, sigma_floor=0.08, sigma_amplitude=0, ratio=ratio)
+    piled, spread = np.full(160, 12.0), np.linspace(-1, 25, 100)
+    calls = call_histograms([piled, spread, piled[:1], piled[:2]], model)
+    assert np.isfinite(calls.quantiles).all()
+    assert (np.diff(calls.quantiles) >= 0).all()
+    assert calls.position[0, 0] == pytest.approx(12, abs=0.02)
+
+
+def test_drawn_curves_are_densities_around_the_calls():
+    reads = np.r_[np.linspace(7.8, 8.2, 40), np.linspace(10.8, 11.2, 20)]
+    peak = posterior_of(reads, prior=[(8, 0.2), (11, 0.2)])
+    step = peak.x[1] - peak.x[0]
+    assert peak.position == pytest.approx([8, 11], abs=0.02)
+    assert peak.marginals.sum(axis=1) * step == pytest.approx(1, abs=0.01)
+    assert peak.components.sum(axis=1) * step == pytest.approx([2 / 3, 1 / 3], abs=0.03)
+    minor, major = np.unravel_index(peak.joint.argmax(), peak.joint.shape)
+    left, right, bottom, top = peak.joint_extent
+    assert left + (right - left) * major / len(peak.joint) == pytest.approx(8, abs=0.03)
+    assert bottom + (top - bottom) * minor / len(peak.joint) == pytest.approx(11, abs=0.03)
+
+
+def test_posterior_means_match_the_authors_program(real_folder, real_plate):
+    expected = pd.read_csv(real_folder / "expected" / "bayesian_marginals.tsv", sep="\t")
+    caller, genes = Methods(real_plate).caller(Settings("bayes")), real_plate.assay.genes
+    rows = pd.MultiIndex.from_frame(genes[["color", "bead_set"]]).get_indexer(
+        pd.MultiIndex.from_frame(expected[["color", "bead_set"]])
+    )
+    wells = np.array([real_plate.well_index(well) for well in expected["well"]])
+    means = np.concatenate(
+        [caller.call(real_plate.color_reads(color)).mean for color in real_plate.assay.colors]
+    )
+    assert np.mean(np.abs(means[rows, wells] - expected["mean"]) < 0.02) >= 0.98

@@ -1,0 +1,97 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import real_data
+from peaklens_core import Parameters, Plate, analyze
+from peaklens_core.deconvolution import methods
+from peaklens_core.deconvolution.calls import HIGH, LOW
+from peaklens_core.plate import WellReads
+from peaklens_core.shape_fit import fit_peak_shape
+from peaklens_core.simulation import Knockdown, simulate_plate
+
+
+def wrong_share(result):
+    return np.mean(~(np.abs(result.calls.position - result.plate.truth.to_numpy()) <= 0.5))
+
+
+@pytest.mark.parametrize(("wells", "reads"), [(96, 130), (96, 20), (24, 50)])
+def test_it_makes_under_half_the_wrong_calls_of_bayes_and_knows_its_doubt(wells, reads):
+    result = analyze(simulate_plate(wells=wells, reads=reads, colors=150, seed=wells + reads))
+    assert wrong_share(result) < 0.5 * wrong_share(result.retune(method="bayes"))
+    quantiles, truth = result.calls.quantiles, result.plate.truth.to_numpy()
+    assert 0.87 <= np.mean((quantiles[..., LOW] <= truth) & (truth <= quantiles[..., HIGH])) <= 0.93
+
+
+def test_one_well_falls_back_to_the_flat_prior():
+    result = analyze(simulate_plate(wells=1))
+    assert (result.methods.model().priors[..., 2] == 1).all()
+    assert wrong_share(result) < wrong_share(result.retune(method="bayes")) + 0.005
+
+
+@pytest.mark.parametrize("change", [-2, -1, 1.5])
+@pytest.mark.parametrize("moved", [1, 32])
+def test_genes_that_move_in_one_well_or_a_third_of_them_stay_moved(moved, change):
+    wells, rng = simulate_plate(wells=96, colors=1).wells, np.random.default_rng(moved)
+    genes = range(8, 299, 7)  # majors and minors, each of its own colour
+    where = {gene: rng.choice(96, moved, replace=False) for gene in genes}
+    changes = [Knockdown(gene, [wells[i] for i in where[gene]], change) for gene in genes]
+    plate = simulate_plate(wells=96, colors=150, knockdowns=changes)
+    error = analyze(plate).calls.position - plate.truth.to_numpy()
+    errors = np.concatenate([error[gene, where[gene]] for gene in genes])
+    assert abs(np.median(errors)) < 0.08 and np.mean(np.abs(errors) > 0.5) < 0.1
+
+
+def test_it_learns_a_ratio_that_the_name_gets_wrong():
+    plate = simulate_plate(wells=48, colors=100, ratio=3, irregular=False)
+    mislabelled = replace(plate, assay=replace(plate.assay, ratio=2.0))
+    assert analyze(mislabelled).parameters.ratio == pytest.approx(3, abs=0.25)
+
+
+def test_a_major_gene_with_two_humps_is_not_taken_for_two_genes():
+    """The minor gene hides under the upper hump, so one well alone suggests the wrong answer."""
+    base, rng = simulate_plate(wells=96, colors=60), np.random.default_rng(0)
+    major, minor = 10.5 + rng.normal(0, 0.25, 96), 11 + rng.normal(0, 0.25, 96)
+    reads = {}
+    for index, well in enumerate(base.wells):
+        cells = [base.reads(well, color) for color in range(501)]
+        lots = rng.choice([major[index] - 0.4, major[index] + 0.4, minor[index]], 90)
+        cells[20] = lots + 0.15 * rng.standard_t(7, 90)
+        colors = np.repeat(np.arange(501), [len(cell) for cell in cells])
+        reads[well] = WellReads.from_beads(colors, 2 ** np.concatenate(cells))
+    result, rows = analyze(Plate.from_wells(base.name, reads, base.assay)), base.assay.rows[20]
+    assert np.mean(np.abs(result.calls.position[rows] - [major, minor]) > 0.3) < 0.05
+    published = result.retune(method="bayes").calls.position[rows]
+    assert np.mean(np.abs(published - [major, minor]) > 0.3) > 0.3
+
+
+def test_a_cached_fit_is_reused_and_a_damaged_one_is_replaced(tmp_path, monkeypatch):
+    plate = simulate_plate(colors=30)
+    first = analyze(plate, cache=tmp_path)
+    (stored,) = tmp_path.iterdir()
+    stored.write_bytes(stored.read_bytes()[:500])
+    assert analyze(plate, cache=tmp_path).zscores.equals(first.zscores)
+    monkeypatch.setattr(methods, "fit_plate", None)
+    assert analyze(plate, cache=tmp_path).zscores.equals(first.zscores)
+
+
+def test_the_peak_shape_is_recovered_from_separated_peaks():
+    shape = {"nu": 6.0, "sigma_floor": 0.22, "sigma_amplitude": 4.0}
+    fit = fit_peak_shape(
+        simulate_plate(wells=48, reads=120, irregular=False, alpha_c=0.001, **shape)
+    )
+    x = np.arange(7, 13.0)
+    assert fit.parameters.sigma(x) == pytest.approx(Parameters(**shape).sigma(x), rel=0.07)
+    assert 4.5 < fit.parameters.nu < 8
+    assert (fit.table["nu_low"] <= fit.table["nu_high"]).all()
+
+
+def test_on_real_beads_a_small_sparse_plate_has_far_fewer_wrong_calls(real_folder):
+    plate, truth = real_data.repaired_plate(real_folder, seed=12, wells=24, bead_share=0.5)
+    result = analyze(plate)
+    ours, published = (
+        real_data.wrong_calls(each, truth).mean()
+        for each in (result, result.retune(method="bayes"))
+    )
+    assert ours < 0.02 and ours < 0.4 * published
