@@ -1,0 +1,121 @@
+"""The row of lessons, the open lesson, and the way from its controls to it."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+import panel as pn
+from panel.viewable import Viewer
+
+from peaklens import theme
+from peaklens.fragment import Fragment, render
+from peaklens.state import State
+from peaklens.views.learn.beads import BeadsLesson
+from peaklens.views.learn.borrowing import BorrowingLesson
+from peaklens.views.learn.controls import Button
+from peaklens.views.learn.failures import FailuresLesson
+from peaklens.views.learn.flips import FlipsLesson
+from peaklens.views.learn.lesson import Lesson
+from peaklens.views.learn.outliers import OutliersLesson, call_all
+from peaklens.views.learn.posterior import PosteriorLesson
+from peaklens.views.learn.quiz import QuizLesson
+from peaklens.views.learn.typeset import typeset
+from peaklens.views.learn.zscores import ZscoresLesson, follow_gene
+from peaklens_core.deconvolution.bayes import posterior_of
+from peaklens_core.parallel import Progress
+
+LESSONS: tuple[type[Lesson], ...] = (
+    BeadsLesson,
+    PosteriorLesson,
+    OutliersLesson,
+    FlipsLesson,
+    FailuresLesson,
+    BorrowingLesson,
+    ZscoresLesson,
+    QuizLesson,
+)
+JOB = "lesson-kernels"
+
+
+@cache
+def load_kernels() -> None:
+    """Use each kernel once. The first time ever they compile, which must not stall the page."""
+    reads = np.linspace(8, 10, 30)
+    call_all(reads, posterior_of(reads))
+    follow_gene(ZscoresLesson.wells, 0, 0.1, 0)
+
+
+class LearnTab(Viewer):
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self.state = state
+        self.lesson: Lesson | None = None  # None while it waits for the kernels
+        self._built: dict[type[Lesson], tuple[Lesson, Fragment]] = {}
+        self._waiting = Fragment(render("lesson_waiting"), sizing_mode="stretch_both")
+        self._holder = pn.Column(sizing_mode="stretch_both")
+        self.view = Fragment("", self._holder, sizing_mode="stretch_both")
+        handlers: dict[str, Callable[[Lesson, Any], None]] = {
+            "lesson-set": _set,
+            "lesson-slide": _set,
+            "lesson-choose": lambda lesson, option: _set(lesson, option.split("=")),
+            "lesson-do": _press,
+            "lesson-answers": lambda lesson, _: lesson.toggle_answers(),
+            "lesson-press": lambda lesson, x: lesson.point(float(x), pressed=True),
+            "lesson-drag": lambda lesson, x: lesson.point(float(x), pressed=False),
+        }
+        state.handlers |= {name: partial(self._handle, act) for name, act in handlers.items()}
+        state.handlers["lesson"] = lambda slug: state.param.update(lesson=slug)
+        shown = "lesson", "explained", "plate", "decisions", "settings", "dark"
+        state.watch(self._draw, *shown, shown_in="learn")
+
+    def __panel__(self) -> Fragment:
+        return self.view
+
+    def _handle(self, act: Callable[[Lesson, Any], None], value: Any) -> None:
+        if self.lesson:
+            act(self.lesson, value)
+            self.lesson.changed()
+
+    def _draw(self) -> None:
+        number = next((n for n, kind in enumerate(LESSONS) if kind.slug == self.state.lesson), 0)
+        kind = LESSONS[number]
+        self.view.html = render("learn", lessons=LESSONS, current=kind)
+        if not load_kernels.cache_info().currsize and not self.state.jobs.progress(JOB):
+            self.state.jobs.run(JOB, self._prepare, lambda _: self.state.param.trigger("lesson"))
+        if kind.needs_kernels and not load_kernels.cache_info().currsize:
+            self.lesson, self._holder.objects = None, [self._waiting]
+            return
+        if kind not in self._built:
+            lesson = kind(self.state)
+            panes = [pn.pane.Bokeh(plot.figure) for plot in lesson.plots]
+            self._built[kind] = lesson, Fragment("", *panes, sizing_mode="stretch_both")
+        self.lesson, page = self._built[kind]
+        page.html = render(
+            "lesson",
+            outcome=self.lesson.draw(),
+            lesson=self.lesson,
+            following=LESSONS[number + 1] if kind is not LESSONS[-1] else None,
+            typeset=typeset,
+            methods=theme.METHOD_LABELS,
+        )
+        if self._holder.objects != [page]:
+            self._holder.objects = [page]
+
+    def _prepare(self, progress: Progress) -> None:
+        progress("Preparing the lessons", 0.0)
+        load_kernels()
+
+
+# Both ignore a control that has gone: the browser may have sent it before it heard of that.
+def _set(lesson: Lesson, change: list[str]) -> None:
+    name, text = change
+    for control in lesson.controls():
+        if not isinstance(control, Button) and control.name == name:
+            lesson.set(name, control.parse(text))
+
+
+def _press(lesson: Lesson, name: str) -> None:
+    for control in lesson.controls():
+        if isinstance(control, Button) and control.enabled and control.press.__name__ == name:
+            control.press()
