@@ -52,8 +52,9 @@ def plates():
     scored = []
     for plate in made:
         noise = pd.DataFrame(rng.normal(size=(200, 42)), columns=plate.wells)
+        samples = sample_table(plate).assign(plate="a lab's own column")
         sources = {"ideal": noise + signal, "noise": noise}
-        scored.append(ScoredPlate(plate.name, sample_table(plate), sources))
+        scored.append(ScoredPlate(plate.name, samples, sources))
     return scored
 
 

@@ -81,7 +81,7 @@ def test_retrieval_follows_curation_published_values_and_the_plate(state, monkey
     assert tab.section.outcome.description == "replicates"
     state.handlers["compare_by"]("column")
     state.handlers["compare_column"]("pert_type")
-    assert tab.section.outcome.description == "wells with the same pert_type"
+    assert tab.section.outcome.description == "wells with the same type"
 
     monkeypatch.undo()
     state.open(Location(next((SAMPLES / "text").iterdir())))

@@ -21,6 +21,12 @@ TARGET_ALIASES = {
     "target": ("targets", "target_name", "target_gene", "gene", "gene_symbol", "moa", "group"),
 }
 NO_TARGET = {"", "-", "-666", "na", "n/a", "#n/a", "nan", "null", "none", "unknown"}
+COLUMN_WORDS = {
+    "pert_iname": "compound",
+    "pert_type": "type",
+    "pert_dose": "dose",
+    "pert_dose_unit": "dose unit",
+}
 OWN_COLUMNS = ("_eligible", "_dose", "_drug")
 
 Targets = Mapping[str, frozenset[str]]  # casefolded drug -> casefolded targets
@@ -72,7 +78,7 @@ def sample_table(plate: Plate) -> pd.DataFrame:
 
 def top_doses_only(samples: pd.DataFrame) -> pd.DataFrame:
     """Let only each compound's highest dose be a query or a partner, as Qiu et al. do."""
-    highest = samples.groupby(["plate", "_drug"])["_dose"].transform("max")
+    highest = _doses_by_compound(samples).transform("max")
     return samples.assign(_eligible=samples["_eligible"] & ~(samples["_dose"] < highest))
 
 
@@ -91,8 +97,11 @@ def by_column(samples: pd.DataFrame, column: str) -> Groups:
     columns = {name.casefold(): name for name in samples if name not in OWN_COLUMNS}
     if column.casefold() not in columns:
         raise unknown_name("plate-map column", column, columns.values())
-    partners = _same(_text(samples, columns[column.casefold()]))
-    return _groups(f"wells with the same {column}", samples, partners, partners)
+    column = columns[column.casefold()]
+    partners = _same(_text(samples, column))
+    return _groups(
+        f"wells with the same {COLUMN_WORDS.get(column, column)}", samples, partners, partners
+    )
 
 
 def by_target(samples: pd.DataFrame, targets: Targets) -> Groups:
@@ -116,10 +125,14 @@ def by_target(samples: pd.DataFrame, targets: Targets) -> Groups:
 
 def by_adjacent_dose(samples: pd.DataFrame) -> Groups:
     """A compound's neighbouring doses among a plate's samples, against all other wells."""
-    step = samples.groupby(["plate", "_drug"])["_dose"].rank(method="dense").to_numpy(np.float32)
+    step = _doses_by_compound(samples).rank(method="dense").to_numpy(np.float32)
     together = _same(samples["_drug"]) & _same(samples.index.get_level_values("plate"))
     partners = together & (np.abs(step - step[:, None]) == 1)
     return _groups("adjacent doses", samples, partners, partners)
+
+
+def _doses_by_compound(samples: pd.DataFrame) -> "pd.api.typing.SeriesGroupBy":
+    return samples["_dose"].groupby([samples.index.get_level_values("plate"), samples["_drug"]])
 
 
 def _split_targets(cell: str) -> set[str]:

@@ -10,7 +10,7 @@ from peaklens.state import State
 from peaklens.views.compare.section import Section, Work
 from peaklens.views.plotting import fill, source
 from peaklens_core.evaluation import Retrieval, read_targets, retrieve, score_plate
-from peaklens_core.evaluation.groups import Targets
+from peaklens_core.evaluation.groups import COLUMN_WORDS, Targets
 from peaklens_core.evaluation.retrieval import QUERY_SIZES, ScoredPlate
 from peaklens_core.io.files import InputFile
 from peaklens_core.parallel import Progress
@@ -26,12 +26,6 @@ GROUPINGS = {
 }
 SCORES = {"gsea": "GSEA", "mean_rank": "Mean rank"}
 WHERE = "under the plate's name, at the top of the page"
-COLUMN_LABELS = {
-    "pert_iname": "Compound",
-    "pert_type": "Kind of well",
-    "pert_dose": "Dose",
-    "pert_dose_unit": "Dose unit",
-}
 
 
 class RetrievalSection(Section):
@@ -146,7 +140,7 @@ class RetrievalSection(Section):
         """The plate-map columns in which some wells agree and some differ."""
         table = self.state.plate.annotations
         useful = [name for name in table if 1 < table[name].nunique() < len(table)]
-        return {name: COLUMN_LABELS.get(name, name) for name in ["pert_iname", *useful]}
+        return {name: COLUMN_WORDS.get(name, name) for name in ["pert_iname", *useful]}
 
     def _missing(self) -> str:
         """What the user must supply first, if anything."""
