@@ -57,7 +57,7 @@ def test_help_and_run_import_no_more_than_they_need(raw):
 
 
 def test_options_give_the_numbers_of_python(raw, tmp_path, capsys):
-    settings = {"alpha_c": 0.03, "nu": 4, "sigma_floor": 0.2, "ratio": 2.5, "max_chi2": 9}
+    settings = {"alpha_c": 0.03, "nu": 4, "sigma_floor": 0.2, "ratio": 2.5, "max_chi2": np.inf}
     settings |= {"method": "bayes", "reference": "vehicle"}
     words = [word for k, v in settings.items() for word in (f"--{k.replace('_', '-')}", v)]
     (tmp_path / "map.csv").write_text("well,drug\nA1,DMSO\nA2,DMSO\nA9,DMSO\nA3,x\n")
@@ -89,6 +89,13 @@ def test_saved_work_is_applied_and_announced(raw, tmp_path, capsys):
 
     assert peaklens("run", write_plate(tmp_path / "other", seed=4), "--out", "namesake") == 0
     assert "1 decision for another plate" in capsys.readouterr().out
+
+
+def test_the_explorer_s_cached_fit_gives_the_same_files(raw, tmp_path):
+    assert peaklens("run", raw, "--out", "out") == 0
+    analyze(read_plate(raw), cache=Workspace().cache)
+    assert contents(Workspace().cache)
+    assert_exported(analyze(read_plate(raw), cache=Workspace().cache), tmp_path / "out")
 
 
 def test_the_history_replays_to_the_same_numbers(raw, tmp_path, capsys):

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from functools import cache
@@ -124,4 +125,6 @@ def _layout(value: Any, indent: str) -> str:
         return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
     if isinstance(value, list | tuple) and value and isinstance(value[0], dict | list | tuple):
         return "[\n" + ",\n".join(inner + _layout(item, inner) for item in value) + f"\n{indent}]"
+    if value == math.inf:
+        return "1e999"  # JSON has no word for a limit that is switched off
     return json.dumps(value, default=lambda number: number.item())  # NumPy's scalars

@@ -187,7 +187,8 @@ class _Group:
 def _notes(job: Job, recipe: Recipe, plates: int) -> list[str]:
     notes = list(recipe.notes)
     if plates == 1 and (job.level5 or job.is_coupled(recipe)):
-        notes.append("It has no replicates in this run, so it was analysed alone.")
+        unlike = ", unlike in the explorer" * (recipe.is_pooled and not job.design.pooled)
+        notes.append(f"It has no replicates in this run, so it was analysed alone{unlike}.")
     elif recipe.is_pooled:
         notes.append(f"AGMM fitted it together with {plates - 1} of its replicates.")
     return notes

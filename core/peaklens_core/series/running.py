@@ -116,7 +116,7 @@ class _Run:
     def status(self, text: str, _: float = 0.0) -> None:
         expected = self.plan.expected_plates() if self.plan else 1
         done = (self._finished + sum(self._started.values())) / expected
-        count = f"{self._finished} of {expected:.0f} done · " if expected >= 2 else ""
+        count = f"{self._finished}/{expected:.0f} " if expected >= 2 else ""
         self._progress(count + text, min(done, 1.0))
 
     def progress_of(self, plate: str) -> Progress:

@@ -1,5 +1,6 @@
 """The progress bar of the command line."""
 
+import shutil
 import sys
 
 from tqdm import tqdm
@@ -9,14 +10,16 @@ class ProgressBar:
     """A `Progress` that draws one bar on standard error. Use it in a `with` block."""
 
     def __init__(self, quiet: bool = False) -> None:
+        columns, rows = shutil.get_terminal_size()  # tqdm hides in a terminal that has no size
         self._bar = tqdm(
             total=1.0,
-            bar_format="{percentage:3.0f}%|{bar:24}| {elapsed} {desc}",
+            bar_format="{percentage:3.0f}%|{bar:16}| {elapsed} {desc}",
             disable=quiet,
             leave=False,
             miniters=0,
             mininterval=0.1 if sys.stderr.isatty() else 10,  # a log file needs few lines
-            dynamic_ncols=True,
+            ncols=columns - 1,
+            nrows=rows,
         )
 
     def __call__(self, stage: str, done: float) -> None:
