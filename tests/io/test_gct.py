@@ -1,8 +1,4 @@
 import gzip
-import json
-import os
-import subprocess
-import sys
 
 import h5py
 import numpy as np
@@ -11,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from cmappy_reader import read_with_cmappy
 from peaklens_core.errors import InputError
 from peaklens_core.io.gct import read_gct, write_gct
 from peaklens_core.io.gctx import read_gctx, write_gctx
@@ -25,37 +22,14 @@ COLUMNS = pd.DataFrame(
 FORMATS = {"gct": (write_gct, read_gct), "gctx": (write_gctx, read_gctx)}
 FINITE = np.where(np.isfinite(VALUES), VALUES, np.nan)
 SMALL = "#1.3\n2\t2\t1\t1\nid\tsym\tP:A01\tP:A02\ndose\tna\t1\t2\na\tA\t1\t2\nb\tB\t3\t4\n"
-CMAPPY_SCRIPT = """
-import json, sys
-from cmapPy.pandasGEXpress.parse import parse
-def tables(gct):
-    parts = gct.data_df, gct.row_metadata_df, gct.col_metadata_df
-    return [json.loads(part.to_json(orient="split")) for part in parts]
-print(json.dumps([tables(parse(path)) for path in sys.argv[1:]]))
-"""
 
 
-@pytest.fixture(scope="session")
-def cmappy_python(pytestconfig):
-    """A Python with cmapPy, which needs an older pandas than Peaklens allows."""
-    if given_python := os.environ.get("PEAKLENS_CMAPPY_PYTHON"):
-        return given_python
-    folder = pytestconfig.cache.mkdir("cmappy")
-    python = folder / ("Scripts" if os.name == "nt" else "bin") / "python"
-    if not (folder / "ready").exists():
-        subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
-        subprocess.run([python, "-m", "pip", "install", "cmapPy==4.0.1", "pandas<3"], check=True)
-        (folder / "ready").touch()
-    return python
-
-
-def test_cmappy_reads_both_formats(tmp_path, cmappy_python):
+def test_cmappy_reads_both_formats(tmp_path, pytestconfig):
     paths = [tmp_path / f"a.{ending}" for ending in FORMATS]
     for path, (write, _) in zip(paths, FORMATS.values(), strict=True):
         write(path, VALUES, ROWS, COLUMNS)
-    output = subprocess.check_output([cmappy_python, "-c", CMAPPY_SCRIPT, *paths])
-    for tables, unit in zip(json.loads(output), ["µM", "uM"], strict=True):
-        values, rows, columns = (pd.DataFrame(**table) for table in tables)
+    files = read_with_cmappy(paths, pytestconfig)
+    for (values, rows, columns), unit in zip(files, ["µM", "uM"], strict=True):
         np.testing.assert_array_equal(values.loc[ROWS.index, COLUMNS.index].astype(float), FINITE)
         assert list(rows["pr_analyte_num"]) == [11, 12]
         assert list(rows["symbol"].isna()) == [False, True]

@@ -33,7 +33,7 @@ def treatments(table):
         "a1;DMSO;;Control\n;;;\na2;simulin ;0,5;drug\nTotal;;1,611;\n",
         'WELL ID,Drug,Concentration,Well type\nA-1,DMSO,n/a,\nA 2,simulin,"0,5 uM",compound\n'
         "B10,simulin,1111e-3uM,compound\n",
-        "Row,Col,Treatment,dose_uM,type\nA,1,DMSO,,Vehicle\n1,2,simulin,.5,cpd\nB,10,simulin,1.111,cpd",
+        "Row,Col,Treatment,DOSE_UM,type\nA,1,DMSO,,Vehicle\n1,2,simulin,.5,cpd\nB,10,simulin,1.111,cpd",
         "inst_id\trna_plate\tpert_iname\tpert_type\tpert_dose\tpert_dose_unit\n"
         f"{OTHER}:A01\tx\tother\ttrt_cp\t1\tuM\nSIM001_A375_24H_X1_B21:A02\tx\tother\t\t\t\n"
         f"{PLATE}:A01\tx\tDMSO\tctl_vehicle\t-666.0\t-666\nP_X2:A01\tx\t\t\t\t\n"

@@ -73,7 +73,10 @@ def _doses(written: pd.Series, table: Table) -> tuple[pd.Series, pd.Series]:
 def _unit_in(heading: str) -> str:
     """`uM` from `Dose (uM)` or `dose_uM`."""
     found = re.search(r"[(\[]([^(\[]+)[)\]]$|[ _]([uμnm]m|[uμn]g/ml)$", plain(heading), re.I)
-    return (found[1] or found[2]).replace(" ", "").replace("μ", "µ") if found else ""
+    unit = (found[1] or found[2]).replace(" ", "") if found else ""
+    if unit.isupper() and len(unit) > 1:  # a header in capitals
+        unit = re.sub(r"(?<=^.)m$", "M", unit.lower())
+    return unit.replace("μ", "µ")
 
 
 def _one_spelling(units: pd.Series) -> pd.Series:
