@@ -93,7 +93,7 @@ class PosteriorCaller(ABC):
             unguided = solve(reads, grid, mixture, background, flat_prior(1))
             fields["reads_only"] = _marginal_curves(unguided, grid, x)[:genes]
         if genes == 2:
-            fields["joint"], fields["joint_extent"] = _joint_image(solution, grid)
+            fields["joint"], fields["joint_extent"] = _joint_image(solution, grid, x[0], x[-1])
         strays = background.density[0, background.slot_bin[slots]]
         band = mixture.stray[:, 1] / mixture.stray[:, 0]
         whole = 1 + mixture.alpha_c * band.sum() / SLOTS_PER_LOG2
@@ -126,8 +126,10 @@ def _marginal_curves(solution: Solution, grid: Grid, x: np.ndarray) -> np.ndarra
     return np.array([np.interp(x, centres, row) for row in density])
 
 
-def _joint_image(solution: Solution, grid: Grid) -> tuple[np.ndarray, tuple[float, ...]]:
-    """A square picture around all that is at least a thousandth as dense as the mode."""
+def _joint_image(
+    solution: Solution, grid: Grid, low: float, high: float
+) -> tuple[np.ndarray, tuple[float, ...]]:
+    """A square picture of all from `low` to `high` that is a thousandth as dense as the mode."""
     count = int(solution.posteriors.tile_count[0])
     blocks = solution.search.blocks[:count]
     first = blocks.min(axis=0)
@@ -139,6 +141,7 @@ def _joint_image(solution: Solution, grid: Grid) -> tuple[np.ndarray, tuple[floa
     density = mass.reshape(size * SIDE) / np.outer(*(grid.width[span] for span in points))
     logs = np.log(density / density.max())
     visible = [grid.x[span][(logs > -7).any(axis=1 - k)] for k, span in enumerate(points)]
+    visible = [np.clip(x, low, high) for x in visible]
     reach = 0.1 + 0.55 * max(np.ptp(x) for x in visible)
     middles = [(x[0] + x[-1]) / 2 for x in visible]
     pixels = reach * ((np.arange(JOINT_PIXELS) + 0.5) * 2 / JOINT_PIXELS - 1)

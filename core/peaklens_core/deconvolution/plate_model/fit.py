@@ -15,6 +15,7 @@ from peaklens_core.deconvolution.plate_model.guesses import Guesses, first_guess
 from peaklens_core.deconvolution.plate_model.prior import learn_priors
 from peaklens_core.deconvolution.plate_model.tally import BAND_BINS, tally_reads
 from peaklens_core.errors import InputError
+from peaklens_core.normalization import row_medians
 from peaklens_core.parallel import Progress, map_threads, silent
 from peaklens_core.plate import Plate
 from peaklens_core.settings import LIMITS, Parameters
@@ -30,7 +31,9 @@ ROUNDS = (Round(3, 0.04), Round(3, 0.025), Round(3, 0.015), Round(1, 0.004), Rou
 FEWEST_ROUND_WELLS = 64
 COARSER_LEVELS = 2  # the fit needs less resolution than the final calls
 STARTING_ALPHA, STARTING_NU_FACTOR = 0.02, 1.25
-GAP_COST = 1.0  # log prior lost per σ between the major gene's lots
+UNSEEN_GAP = 1.0  # σ; lots that are closer than this just look like one wider lot
+CLEARLY_APART, USUAL_EXCESS, SMALLEST_EXCESS = 2.0, 0.1, 0.02  # log2
+GAP_WEIGHT = 1.3
 RATIO_READS, RATIO_SHARE = 250, 0.2  # imaginary reads at the plate's ratio, as in `lots`
 BAND_READS = 500  # imaginary reads that are not strays
 BAND_WIDTH = BAND_SLOTS / SLOTS_PER_LOG2
@@ -114,12 +117,27 @@ def _rank(
 ) -> np.ndarray:
     """Mark each colour's leading guess. Returns how far each one's log evidence trails it."""
     band_mass = (1 - parameters.alpha_c) * BAND_WIDTH * guesses.bands.sum(axis=1, dtype=float)
-    gap = np.ptp(guesses.shapes[:, 0, :, lots.OFFSET], axis=1)
-    score = np.nansum(evidence, axis=1, dtype=float) - reads * np.log1p(band_mass) - GAP_COST * gap
+    score = np.nansum(evidence, axis=1, dtype=float) - reads * np.log1p(band_mass)
+    score -= _gap_cost(guesses, parameters)
     order = np.lexsort((-score, guesses.colors))
     leader = order[np.searchsorted(guesses.colors, guesses.colors)]
     guesses.leading = leader == np.arange(len(score))
     return score[leader] - score
+
+
+def _gap_cost(guesses: Guesses, parameters: Parameters) -> np.ndarray:
+    """The log prior against each guess's gap between its major lots.
+
+    Where a colour's genes hardly vary, this alone tells the arrangements apart. Its scale is the
+    usual gap in colours whose genes lie too far apart to be mistaken.
+    """
+    level = np.nan_to_num(row_medians(guesses.position.reshape(-1, guesses.position.shape[2])))
+    major, minor = level.reshape(-1, 2).T
+    gap = np.ptp(guesses.shapes[:, 0, :, lots.OFFSET], axis=1)
+    excess = np.maximum(gap - UNSEEN_GAP, 0) * parameters.sigma(np.maximum(major, 4))
+    clear = guesses.leading & (np.abs(major - minor) > CLEARLY_APART)
+    usual = (excess[clear].sum() + 3 * USUAL_EXCESS) / (clear.sum() + 3)
+    return GAP_WEIGHT * excess / max(usual, SMALLEST_EXCESS)
 
 
 def _update(
@@ -136,6 +154,9 @@ def _update(
     median = lots.medians(shapes, nu)[..., None]
     shapes[..., lots.OFFSET] -= median
     guesses.shapes = shapes
+    # Wells that the round skipped follow the others.
+    moved = (seen.position - guesses.position[..., wells]).reshape(-1, len(wells))
+    guesses.position += np.clip(np.nan_to_num(row_medians(moved)), -0.1, 0.1).reshape(-1, 2, 1)
     guesses.position[..., wells] = seen.position
     guesses.position += median * parameters.sigma(np.maximum(guesses.position, 3))
     guesses.variance[..., wells] = seen.sd**2
