@@ -1,6 +1,8 @@
 """The real plate that tests and benchmarks share, and its re-paired twins."""
 
+import os
 import runpy
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,12 @@ from peaklens_core.io.plate_map import read_plate_map
 from peaklens_core.plate import Plate, WellReads
 
 NAME = "LJP009_A375_24H_X1_B20"
+
+
+def folder_or_exit():
+    if not os.environ.get("PEAKLENS_REAL_DATA"):
+        raise SystemExit("Set PEAKLENS_REAL_DATA to the real data; see docs/benchmarks.md.")
+    return Path(os.environ["PEAKLENS_REAL_DATA"])
 
 
 def plate_script(folder):

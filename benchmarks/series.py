@@ -45,14 +45,18 @@ def link_plate(plate, root, number):
 
 
 def measure(plates, out, options):
-    """Wall seconds, CPU seconds and peak MB of one run."""
-    command = [sys.executable, "-m", "peaklens", "run", *plates, "--out", out, *options]
+    return measure_process(["run", *plates, "--out", out, *options, "--quiet", "--no-workspace"])
+
+
+def measure_process(words, env=None):
+    """Wall seconds, CPU seconds and peak MB of one `peaklens` command."""
     start = time.perf_counter()
-    process = subprocess.Popen([*command, "--quiet", "--no-workspace"], stdout=subprocess.DEVNULL)
+    command = [sys.executable, "-m", "peaklens", *words]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=env)
     _, status, usage = os.wait4(process.pid, 0)
     wall, process.returncode = time.perf_counter() - start, os.waitstatus_to_exitcode(status)
     if process.returncode:
-        raise SystemExit(f"peaklens run ended with status {process.returncode}")
+        raise SystemExit(f"peaklens {words[0]} ended with status {process.returncode}")
     megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
     return wall, usage.ru_utime + usage.ru_stime, megabytes
 

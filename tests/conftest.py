@@ -24,3 +24,12 @@ def real_plate(real_folder):
 def own_workspace(tmp_path_factory, monkeypatch):
     """Keeps every test out of the user's data folder."""
     monkeypatch.setenv("PEAKLENS_WORKSPACE", str(tmp_path_factory.mktemp("workspace")))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI has all the data and tools, so a skip there is a failure."""
+    report = yield
+    if report.skipped and os.environ.get("PEAKLENS_FORBID_SKIPS"):
+        report.outcome = "failed"
+    return report
