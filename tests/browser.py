@@ -99,6 +99,7 @@ def visit(browser, server, query="", *, size=(1440, 900), dark=False, guide=Fals
     page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
     try:
         page.goto(server.url + query)
+        assert "Traceback" not in server.log.read_text(), server.log.read_text()
         if wait:
             settle(page)
         yield page

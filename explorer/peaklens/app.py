@@ -15,6 +15,7 @@ from peaklens.actions import ACTIONS, Action, live_keys
 from peaklens.curator import Curator
 from peaklens.fragment import STATIC, Fragment, Shell, render
 from peaklens.registry import DEMO, DEMO_PLATES, Location
+from peaklens.session import LONG
 from peaklens.state import State
 from peaklens.views.header import Header
 from peaklens.views.history import History
@@ -23,6 +24,8 @@ from peaklens.views.model import ModelPanel
 from peaklens_core.errors import InputError
 from peaklens_core.workspace import Workspace
 
+# If one of these fails or cannot move on, those typed ahead would land on the wrong peak.
+COMMANDS = ("key", "action", "place", "mask")
 POLL = 700  # milliseconds between looks at what others have saved
 
 
@@ -88,6 +91,7 @@ def _asked_for(state: State) -> Location | None:
 
 
 def _poll(state: State) -> None:
+    state.expire_notices()
     state.attempt(state.refresh)
 
 
@@ -105,7 +109,7 @@ class App:
         }
         sheets = (path.read_text("utf-8") for path in sorted(STATIC.glob("*.css")))
         css = theme.css_variables() + "".join(sheets)
-        self.shell = Shell(self.receive, css=css)
+        self.shell = Shell(self.receive, css=css, commands=list(COMMANDS))
         self._parts = {
             "header": Header(state).view,
             "model": ModelPanel(self.curator).view,
@@ -133,9 +137,10 @@ class App:
             "dialog": lambda name: state.param.update(dialog=name if name in DIALOGS else ""),
             "theme": self._switch_theme,
             "dismiss": self._dismiss,
+            "ignored": self._report_ignored,
             "begin": self._begin,
         }
-        state.watch(self._draw, "tab", "dialog", "plate", "notices", "failure")
+        state.watch(self._draw, "tab", "dialog", "plate", "notices", "failure", "save_failure")
         state.watch(self._show_address, "url")
         state.watch(self._show_theme, "dark")
 
@@ -144,11 +149,13 @@ class App:
 
         def carry_out() -> None:
             self.shell.answered = message["batch"]
-            for index, (name, value) in enumerate(message["actions"]):
-                done = self.state.attempt(partial(self._handle, name, value))
-                if not done and name in ("key", "action"):
-                    self._drop(message["actions"][index + 1 :])
-                    break
+            for name, value in message["actions"]:
+                if name in COMMANDS and self.shell.halted == message["batch"]:
+                    self._report_ignored(None)
+                elif (
+                    not self.state.attempt(partial(self._handle, name, value)) and name in COMMANDS
+                ):
+                    self.shell.halted = message["batch"]
 
         self.state.respond(carry_out)
 
@@ -158,10 +165,10 @@ class App:
         elif self.state.plate or self.state.dialog == "open" or self.state.tab == "learn":
             self.state.handlers[name](value)
 
-    def _drop(self, actions: list[Any]) -> None:
-        """Keys that follow a failed one were meant for the next peaks, which never came."""
-        if actions:
-            self.state.notify("The keys pressed straight after that were ignored.", "warning")
+    def _report_ignored(self, _: None) -> None:
+        self.state.notify(
+            "The keys pressed straight after that were ignored.", "warning", seconds=LONG
+        )
 
     def _press(self, key: str) -> None:
         if action := live_keys(self.state.tab, self.state.dialog).get(key):
@@ -194,9 +201,8 @@ class App:
         self.state.dark = not self.state.dark
         self.state.set_url(theme="dark" if self.state.dark else "default")
 
-    def _dismiss(self, index: str) -> None:
-        notices = enumerate(self.state.notices)
-        self.state.notices = tuple(notice for at, notice in notices if at != int(index))
+    def _dismiss(self, text: str) -> None:
+        self.state.notices = tuple(kept for kept in self.state.notices if kept.text != text)
 
     def _draw(self) -> None:
         state = self.state

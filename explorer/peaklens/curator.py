@@ -35,6 +35,7 @@ class Curator(param.Parameterized):
         self.state, self.review = state, Review(state)
         state.param.watch(self.cancel, ["color", "wells", "loaded"])
         state.param.watch(self._fit_scope, "wells")
+        state.param.watch(lambda *_: self.param.update(latest=""), ["settings", "loaded"])
         self.review.param.watch(self._fit_scope, "kind")
 
     def decide(
@@ -44,7 +45,7 @@ class Curator(param.Parameterized):
         state, scope = self.state, scope or self.scope
         wells = {"well": (state.well,), "selected": state.wells, "all": ()}[scope]
         decision = Decision(action, wells, state.color, **details)
-        if scope == "well" or action == "accept":
+        if scope == "well" or (action == "accept" and self.review.kind == "colors"):
             self._commit(decision, stay=stay)
         else:
             self.proposal = Proposal(decision, state.draft(state.color).preview(decision))
@@ -93,6 +94,7 @@ class Curator(param.Parameterized):
     def visit(self, decision: Decision) -> None:
         elsewhere = decision.wells and self.state.well not in decision.wells
         self.state.inspect(decision.wells[0] if elsewhere else None, decision.color)
+        self.review.resume_here()
 
     def next_scope(self) -> None:
         scopes = [scope for scope in SCOPES if scope != "selected" or self.state.wells]

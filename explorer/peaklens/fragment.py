@@ -70,6 +70,8 @@ class Shell(Fragment):
     """The outermost fragment. It carries all keys and actions to the server, in their order."""
 
     answered = param.Integer(0, doc="The number of the latest batch that has been carried out.")
+    halted = param.Integer(0, doc="The latest batch after which waiting `commands` are dropped.")
+    commands = param.List([])
     css = param.String("", doc="The style sheet of every fragment.")
     keymap = param.Dict({}, doc="The keys that the server wants, and whether they may repeat.")
     address = param.String("")

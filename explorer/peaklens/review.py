@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 import param
 
 from peaklens.search import Match, find
+from peaklens.session import NowhereToGoError
 from peaklens.state import State
 from peaklens_core import triage
 from peaklens_core.analysis import Result
 from peaklens_core.decisions import Decision
 
 LENGTH = 100  # items listed at a time
-REFILL = 15  # the list is ranked again when so few are left
+REFILL = 15  # the list is topped up when so few are left
 REVIEWED = {"open": False, "reviewed": True, "all": None}
 
 
@@ -27,6 +28,9 @@ class Item(NamedTuple):
     @property
     def key(self) -> str:
         return f"{self.well}:{self.color}"
+
+    def is_at(self, well: str, color: int) -> bool:
+        return self.color == color and self.well in ("", well)
 
 
 class Review(param.Parameterized):
@@ -49,19 +53,19 @@ class Review(param.Parameterized):
         self._ranked: tuple[Any, tuple[Decision, ...]] = None, ()  # settings and decisions
         self._listed: list[Item] = []
         self._match = Match()
-        self._cursor = -1
+        self._place = ""  # the key of the item that was opened last
+        self._length, self._truncated = LENGTH, False
         state.param.watch(self._forget, "loaded")
         state.param.watch(self._follow, "result")
         state.param.watch(self._tick, "decisions")
-        state.param.watch(self._track, ["well", "color"])
-        self.param.watch(self._list, ["kind", "reason", "where", "show", "queue"])
+        self.param.watch(self._filter, ["kind", "reason", "where", "show"])
+        self.param.watch(lambda _: self._fill(self._length), "queue")
 
     @property
     def open_item(self) -> Item | None:
         """The item that the page shows, if it is in the list."""
         state = self._state
-        shown = (i for i in self.items if i.color == state.color and i.well in ("", state.well))
-        return next(shown, None)
+        return next((item for item in self.items if item.is_at(state.well, state.color)), None)
 
     def narrow(self, where: str) -> None:
         self._match = find(self._state.plate, where)
@@ -90,26 +94,49 @@ class Review(param.Parameterized):
             worst = self.queue.peaks(color=item.color, wells=self._match.wells or None, limit=1)
             well = next(iter(worst["well"]), self._state.well)
         self._state.select(well, item.color)
-        self._track()
+        self._place = item.key
+
+    def resume_here(self) -> None:
+        """Go on from the open peak, if it is listed. Merely passing over a peak does not."""
+        if item := self.open_item:
+            self._place = item.key
 
     def step(self, direction: int) -> None:
-        """Open the item below or above, reviewed or not."""
+        """Open the item below or above. After a look elsewhere, return to an undecided one."""
         if not self.items:
             self._state.notify("The queue is empty." if self.queue else "The queue is on its way.")
             return
-        self.go(self.items[min(max(self._cursor + direction, 0), len(self.items) - 1)])
+        if self._cursor + direction >= len(self.items) and self._truncated:
+            self._fill(self._length + LENGTH)
+        at = self._cursor
+        if at < 0 or self.items[at].reviewed or self.items[at] == self.open_item:
+            at += direction
+        self.go(self.items[min(max(at, 0), len(self.items) - 1)])
 
     def advance(self) -> None:
         """Open the next item that awaits a decision."""
-        after, shown = self._cursor + 1, self.open_item
-        ahead = self.items[after:] + self.items[:after]
+        at = max(self._cursor, 0)
+        if self._truncated and sum(not item.reviewed for item in self.items[at:]) < REFILL:
+            self._fill(sum(not item.reviewed for item in self.items[:at]) + LENGTH)
+            at = max(self._cursor, 0)
+        ahead, shown = self.items[at:] + self.items[:at], self.open_item
         if item := next((i for i in ahead if not i.reviewed and i != shown), None):
             self.go(item)
         elif self.items:
-            self._state.notify("Nothing is left to review in this list.")
+            raise NowhereToGoError("Nothing is left to review in this list.")
+
+    @property
+    def _cursor(self) -> int:
+        """Where the curator is in the list, or -1 before its top."""
+        return next((at for at, item in enumerate(self.items) if item.key == self._place), -1)
+
+    def _filter(self, *_: Any) -> None:
+        self._place = ""
+        self._fill(LENGTH)
+        self._follow()
 
     def _forget(self, *_: Any) -> None:
-        self._match, self._ranked = Match(), (None, ())
+        self._match, self._ranked, self._place = Match(), (None, ()), ""
         self.param.update(queue=None, where="")
 
     def _since_ranking(self) -> tuple[Decision, ...]:
@@ -123,50 +150,48 @@ class Review(param.Parameterized):
         added = self._since_ranking()
         undone = state.decisions[: len(decisions)] != decisions
         wide = any(len(decision.wells) != 1 or decision.color is None for decision in added)
-        left = sum(not item.reviewed for item in self.items)
-        used_up = added and len(self.items) == LENGTH and left <= REFILL
-        if settings != state.settings or undone or wide or used_up:
+        if settings != state.settings or undone or wide or (added and self.show != "open"):
             self.rank()
 
-    def _list(self, *_: Any) -> None:
-        self._listed, self._cursor = [], -1
+    def _fill(self, length: int) -> None:
+        """List the worst items, leaving out what is reviewed if the filter says so."""
+        self._listed, self._length, self._truncated = [], length, False
         if self.queue is not None:
+            limit = length + len(self._since_ranking())
             filters = self.reason or None, self._match.color, self._match.wells or None
-            table = getattr(self.queue, self.kind)(*filters, REVIEWED[self.show], LENGTH)
-            self._listed = [
-                Item(
-                    row.get("well", ""),
-                    int(row["color"]),
-                    row["genes"],
-                    row["reasons"],
-                    row.get("chance", row.get("wrong_wells")),
-                    row.get("z_change", 0.0),
-                    bool(row["reviewed"]),
-                )
-                for row in table.to_dict("records")
-            ]
+            table = getattr(self.queue, self.kind)(*filters, REVIEWED[self.show], limit)
+            self._truncated, self._listed = (
+                len(table) == limit,
+                list(map(_item, table.to_dict("records"))),
+            )
+            if self.show == "open":
+                self._listed = [
+                    item
+                    for item, now in zip(self._listed, self._ticked(), strict=True)
+                    if not now.reviewed or item.key == self._place
+                ]
         self._tick()
-        self._track()
 
     def _tick(self, *_: Any) -> None:
-        """Tick off what has been decided since the ranking."""
-        peaks, colors, excluded = set(), set(), set()
+        self.items = self._ticked()
+
+    def _ticked(self) -> tuple[Item, ...]:
+        """The listed items, with what has been decided since the ranking marked as reviewed."""
+        done: set[tuple[str, int | None]] = set()  # "" is a whole colour, and None a whole well
         for decision in self._since_ranking():
-            if decision.action == "exclude_well":
-                excluded.update(decision.wells)
             wells = decision.wells or self._state.plate.wells
             if len(wells) > 1:
-                colors.add(decision.color)
-            if len(wells) == 1 or decision.action != "mask":
-                peaks.update((well, decision.color) for well in wells)
+                done.add(("", decision.color))
+            if decision.action != "include_well" and (len(wells) == 1 or decision.action != "mask"):
+                done.update((well, decision.color) for well in wells)
+        done.discard(("", None))
+        return tuple(
+            item._replace(reviewed=True) if {item[:2], (item.well, None)} & done else item
+            for item in self._listed
+        )
 
-        def decided(item: Item) -> bool:
-            if not item.well:
-                return item.color in colors
-            return (item.well, item.color) in peaks or item.well in excluded
 
-        self.items = tuple(i._replace(reviewed=i.reviewed or decided(i)) for i in self._listed)
-
-    def _track(self, *_: Any) -> None:
-        if item := self.open_item:
-            self._cursor = self.items.index(item)
+def _item(row: dict[str, Any]) -> Item:
+    size, z_change = row.get("chance", row.get("wrong_wells")), row.get("z_change", 0.0)
+    where = row.get("well", ""), int(row["color"])
+    return Item(*where, row["genes"], row["reasons"], size, z_change, bool(row["reviewed"]))

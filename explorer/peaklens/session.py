@@ -1,6 +1,8 @@
 """What a browser session needs whatever it shows: redrawing, jobs, messages and its address."""
 
 import asyncio
+import math
+import time
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
@@ -11,10 +13,18 @@ from bokeh.document import Document
 
 from peaklens.jobs import Jobs, explain
 
+# Seconds that a message stays. What follows straight from a key or a click need not be dismissed.
+BRIEF, LONG = 5.0, 12.0
+
 
 class Notice(NamedTuple):
     text: str
-    level: str  # "info" fades; "warning" and "error" stay until they are dismissed
+    level: str  # "info", "warning" or "error"
+    expires: float
+
+
+class NowhereToGoError(Exception):
+    """An action did its work but could not move on. The message is news, not a fault."""
 
 
 class Session(param.Parameterized):
@@ -77,18 +87,24 @@ class Session(param.Parameterized):
         """Run `action`. If it fails, tell the user why and return False."""
         try:
             action()
+            return True
+        except NowhereToGoError as news:
+            self.notify(str(news))
         except Exception as error:
-            self.fail(explain(error))
-            return False
-        return True
+            self.notify(explain(error), "error", seconds=LONG)
+        return False
 
-    def notify(self, text: str, level: str = "info") -> None:
+    def notify(self, text: str, level: str = "info", *, seconds: float | None = None) -> None:
+        """Show a message. By default "info" fades, and the others stay until dismissed."""
+        seconds = seconds or (BRIEF if level == "info" else math.inf)
         kept = [old for old in self.notices if old.level != "info" and old.text != text]
-        self.notices = (*kept[-2:], Notice(text, level))
+        self.notices = (*kept[-2:], Notice(text, level, time.monotonic() + seconds))
 
     def fail(self, text: str) -> None:
-        if Notice(text, "error") not in self.notices:
-            self.notify(text, "error")
+        self.notify(text, "error")
+
+    def expire_notices(self) -> None:
+        self.notices = tuple(kept for kept in self.notices if kept.expires > time.monotonic())
 
     def set_url(self, **values: object) -> None:
         """Put parameters into the page's address. None takes one out."""

@@ -154,14 +154,14 @@ class State(Session):
             self.committed = settings
             self.refresh()
 
-    def draft(self, color: int) -> Result:
+    def draft(self, color: int, *proposed: Decision) -> Result:
         """The calls of one colour as the page shows them, even while the plate is recomputed."""
         if self.result is None:
             raise InputError("The peaks are still being called. Try again in a moment.")
         # Another method may need a fit or compilation first, which is no work for this thread.
         same_method = self.settings.method == self.result.settings.method
         settings = self.settings if same_method else self.result.settings
-        key = self.result, settings, self.decisions, color
+        key = self.result, settings, self.decisions + proposed, color
         if self._draft is None or self._draft[0] != key:
             self._draft = key, draft(*key)
         return self._draft[1]

@@ -91,7 +91,7 @@ def css_variables() -> str:
         return f"{selector} {{{''.join(f'--pl-{k}: {v};' for k, v in colors.items())}}}"
 
     data = METHOD_COLORS | {"major": MAJOR, "minor": MINOR}
-    return block(":root", SURFACES[False] | data) + block(":root.dark", SURFACES[True])
+    return block(":root", SURFACES[False] | data) + block(":root[data-dark]", SURFACES[True])
 
 
 def material_theme() -> dict[str, Any]:

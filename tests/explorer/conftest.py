@@ -1,6 +1,7 @@
 import pytest
 
 from browser import ROOT, chromium, serve
+from small_plates import write_plate
 
 
 @pytest.fixture(scope="module")
@@ -16,3 +17,9 @@ def sample_server(tmp_path_factory):
     plate = ROOT / "sample_data/plates/SIMULATED_SAMPLE_24H_X1_B20"
     with serve(tmp_path_factory.mktemp("server") / "workspace", plate) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def curated_folder(tmp_path_factory):
+    """A simulated plate of 24 wells and 12 colours, for tests that leave its files alone."""
+    return write_plate(tmp_path_factory.mktemp("plates"), wells=24, colors=12)

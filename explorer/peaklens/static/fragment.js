@@ -43,6 +43,7 @@ function listen(el, send) {
     const value = target.type === "checkbox" ? target.checked : target.value
     send(target.dataset.act, target.dataset.value ? [target.dataset.value, value] : value)
     if (target.matches("select, [type=checkbox]")) target.blur()
+    if (target.matches("[inputmode=decimal]")) target.value = target.defaultValue // until accepted
   })
   on("input", "[data-live]", (target) => {
     send(target.dataset.live, [target.dataset.value, target.value], {supersede: true})
@@ -50,9 +51,11 @@ function listen(el, send) {
   on("input", "form input[list]", (target, event) => {
     if (event.inputType === "insertReplacementText") target.form.requestSubmit()
   })
+  on("pointerup", "[type=range][data-release]", (target) => send(target.dataset.release))
   on("pointerup", "[type=range]", (target) => setTimeout(() => target.blur()))
   on("keydown", "input", (target, event) => {
     if (event.key === "Escape") target.form?.reset()
+    if (event.key === "Escape" && target.dataset.act && target.type === "text") target.value = target.defaultValue
     if (event.key === "Escape" || (event.key === "Enter" && !target.form)) target.blur()
   })
   on("submit", "form[data-act]", (form, event) => {

@@ -19,7 +19,11 @@ function openChannel(model) {
   model.on("answered", () => {
     clearTimeout(alarm)
     warn("none")
-    setTimeout(flush)
+    queueMicrotask(() => {
+      const kept = waiting.filter(([name]) => !model.commands.includes(name))
+      if (model.halted === sent && kept.length < waiting.length) waiting = [...kept, ["ignored", null]]
+      flush()
+    })
   })
 
   model.document.idle.connect(() => {
@@ -83,7 +87,7 @@ export function render(context) {
     clearTimeout(pending) // browsers limit how often the address may change
     pending = setTimeout(showAddress, 100)
   })
-  const showTheme = () => document.documentElement.classList.toggle("dark", model.dark)
+  const showTheme = () => document.documentElement.toggleAttribute("data-dark", model.dark)
   model.on("dark", showTheme)
   model.on("msg:custom", (message) => commands[message.command](message))
   document.addEventListener("keydown", (event) => onKey(event, model, channel.send))

@@ -19,6 +19,7 @@ from peaklens.views.plotting import (
 )
 from peaklens_core.assay import ROLES
 from peaklens_core.curation import masked_reads
+from peaklens_core.decisions import Decision
 from peaklens_core.signatures import treatments
 
 SPAN_PERCENTILES = 0.3, 99.7
@@ -51,7 +52,15 @@ class ColorStrip:
         state.handlers |= {"strip_tap": self._tapped, "strip_drag": self._dragged}
         self._pictured: Any = None
         state.watch(self._lay_out, "plate")
-        watched = "plate", "color", "settings", "decisions", "result", "dark"
+        watched = (
+            "plate",
+            "color",
+            "settings",
+            "decisions",
+            "result",
+            "dark",
+            curator.param.proposal,
+        )
         state.watch(self._draw, *watched, shown_in="inspect")
         state.watch(self._point, "plate", "well", curator.param.proposal, shown_in="inspect")
 
@@ -74,24 +83,29 @@ class ColorStrip:
         state = self._state
         if state.plate is None:
             return
-        masks = [d for d in state.decisions if d.action == "mask" and d.color == state.color]
+        proposal = self._curator.proposal
+        proposed = (proposal.decision,) if proposal else ()
+        masks = [
+            d for d in state.decisions + proposed if d.action == "mask" and d.color == state.color
+        ]
         if (picture := (state.plate, state.color, masks)) != self._pictured:
             self._pictured = picture
-            self._draw_reads()
+            self._draw_reads(masks)
         positions = np.full((2, len(state.plate.wells)), np.nan, np.float32)
         if state.result:
-            called = state.draft(state.color).calls.position[state.plate.assay.rows[state.color]]
+            calls = state.draft(state.color, *proposed).calls
+            called = calls.position[state.plate.assay.rows[state.color]]
             positions[: len(called)] = called
         fill(self._calls, major=positions[0], minor=positions[1])
         restyle(self._shades, palette=theme.sequential(state.dark)[:48])
         self._line.glyph.line_color = theme.ink(state.dark)
 
-    def _draw_reads(self) -> None:
+    def _draw_reads(self, masks: list[Decision]) -> None:
         plate, color = self._state.plate, self._state.color
         reads, count = plate.color_reads(color), len(plate.wells)
         usual = np.percentile(reads.values, SPAN_PERCENTILES) if len(reads.values) else np.empty(0)
         low, high = span_of(usual)
-        reads = reads.keep(~masked_reads(plate, color, self._state.decisions))
+        reads = reads.keep(~masked_reads(plate, color, masks))
         bins = len(bin_edges((low, high))) - 1
         rows = np.floor((reads.values - low) / BIN_WIDTH).astype(np.int64)
         inside = (rows >= 0) & (rows < bins)

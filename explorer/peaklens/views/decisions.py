@@ -15,7 +15,7 @@ class DecisionBar:
             "move_on": lambda wanted: curator.param.update(move_on=wanted),
             "mask": lambda band: curator.mask([typed_number(band[end]) for end in ("low", "high")]),
         }
-        own = (curator.param[name] for name in ("scope", "note", "move_on", "proposal", "latest"))
+        own = (curator.param[name] for name in ("scope", "note", "move_on", "proposal"))
         state.watch(self._draw, "well", "color", "wells", "result", *own, shown_in="inspect")
 
     def _draw(self) -> None:

@@ -55,6 +55,7 @@ SLIDERS = {
 class ModelPanel:
     def __init__(self, curator: Curator) -> None:
         state = self._state = curator.state
+        self._curator = curator
         self._fitted: Parameters | None = None
         self._curves = source("x", "now", "published")
         plot = self._plot = small_figure("Intensity x (log₂)", "σ(x)", x_range=(4, 14))
@@ -69,6 +70,7 @@ class ModelPanel:
             "reference": lambda reference: state.tune(reference=reference),
             "slide": lambda change: self._slide(*change, save=False),
             "slid": lambda change: self._slide(*change, save=True),
+            "let_go": lambda _: state.tune(),
             "typed": lambda change: self._type(*change),
             "reset": lambda _: state.tune(**dict.fromkeys(SLIDERS)),
             "adopt": lambda _: state.tune(**vars(state.saved_settings)),
@@ -76,7 +78,7 @@ class ModelPanel:
         }
         state.param.watch(self._note_fit, "result")
         state.watch(self._draw, "loaded", "settings", "committed", "saved_settings", "result")
-        state.watch(self._draw_effect, "result", "moved")
+        state.watch(self._draw_effect, "result", "moved", curator.param.latest)
 
     def _note_fit(self, _: object) -> None:
         """The fit is read only once a result shows that it is done: it takes seconds."""
@@ -109,7 +111,7 @@ class ModelPanel:
         )
 
     def _draw_effect(self) -> None:
-        self._effect.html = render("effect", state=self._state)
+        self._effect.html = render("effect", state=self._state, latest=self._curator.latest)
 
     def _slide(self, name: str, place: str, *, save: bool) -> None:
         self._state.tune(save=save, **{name: SLIDERS[name].value(float(place))})

@@ -62,7 +62,7 @@ class PlateMap(param.Parameterized):
         for axis in plot.axis:
             axis.ticker = FixedTicker()
         plot.yaxis.major_label_overrides = dict(enumerate(ROW_LETTERS, 1))
-        self._shades = LinearColorMapper(theme.diverging(False), nan_color=(0, 0, 0, 0))
+        self._shades = LinearColorMapper(theme.diverging(False), nan_color=f"{theme.NEUTRAL}14")
         self._wells = source("x", "y", "name", "value", "verdict")
         self._marks, self._outlines = source("x", "y", "marker", "size"), source("x", "y", "width")
         color = {"field": "value", "transform": self._shades}

@@ -1,0 +1,122 @@
+"""Settings, results and what sessions share."""
+
+import gc
+import shutil
+import weakref
+
+import numpy as np
+import pytest
+
+from curating import Page
+from peaklens import registry
+from peaklens.views.model import SLIDERS
+from peaklens_core import analyze
+from peaklens_core.settings import LIMITS, METHODS
+from peaklens_core.workspace import Workspace
+from screens import HeldJobs
+from small_plates import NAME, write_plate
+
+
+@pytest.fixture
+def page(curated_folder):
+    return Page(curated_folder)
+
+
+def test_the_open_peak_is_ahead_of_the_plate_and_the_latest_request_wins(page):
+    state, jobs = page.state, HeldJobs(page.state)
+    rows = state.plate.assay.rows[state.color]
+    for place in (0.2, 0.5, 1.0):
+        page.act("slide", ["alpha_c", place])
+    expected = analyze(state.plate, alpha_c=0.3)
+    assert not state.current and "Unsaved settings" in page.text
+    drafted = state.draft(state.color).calls.position[rows]
+    assert np.array_equal(drafted, expected.calls.position[rows])
+    assert state.work.settings().alpha_c is None
+    before = state.result.zscores
+    page.act("let_go")
+    jobs.finish()
+    assert state.result.zscores.equals(expected.zscores)
+    assert state.work.settings().alpha_c == 0.3
+    assert state.moved.total == ((expected.zscores - before).abs() > 0.5).sum().sum()
+
+
+def test_sliders_stay_inside_the_tested_limits():
+    for name, slider in SLIDERS.items():
+        assert (slider.value(0), slider.value(1)) == LIMITS[name]
+        for place in np.random.default_rng(0).random(20):
+            assert slider.place(slider.value(place)) == pytest.approx(place, abs=0.005)
+
+
+def test_a_typed_value_out_of_range_is_refused_in_the_screens_words(page):
+    page.act("typed", ["sigma_floor", "7"])
+    assert page.messages == ["Width floor must be between 0.08 and 1."]
+    assert page.state.settings.sigma_floor is None
+
+
+def test_every_method_draws_every_kind_of_colour(page):
+    for method in METHODS:
+        page.act("method", method)
+        page.press("ArrowUp", "ArrowLeft", "G", "ArrowDown")
+        assert page.state.result.settings.method == method
+    for mode in ("beads", "quality", "treatment"):
+        page.act("inspect_map_mode", mode)
+    page.act("reference", "vehicle")
+    assert page.messages == []
+    assert "6 reference wells · no z ceiling" in page.text
+
+
+def test_sessions_share_the_plate_but_not_selection_or_held_sliders(page, curated_folder):
+    other = Page(curated_folder, well="a7", color="13")
+    assert other.state.result is page.state.result
+    assert other.peak == ("A07", 13) != page.peak
+    page.act("slide", ["nu", 0.9])
+    other.state.refresh()
+    assert other.state.settings.nu is None and not other.state.settings_saved_elsewhere
+    page.act("let_go")
+    other.state.refresh()
+    assert other.state.settings.nu is None and other.state.settings_saved_elsewhere
+    other.act("adopt")
+    assert other.state.result is page.state.result
+
+
+def test_a_closed_session_frees_what_only_it_used(curated_folder, tmp_path):
+    page = Page(curated_folder)
+    page.act("typed", ["nu", "9"])
+    result, plate = weakref.ref(page.state.result), weakref.ref(page.state.loaded)
+    page.state.close()
+    del page
+    gc.collect()
+    assert result() is None and plate() is not None
+    registry.load(registry.Location(write_plate(tmp_path)), Workspace(), keep=True)
+    gc.collect()
+    assert plate() is None
+
+
+def test_changed_files_are_read_again_and_left_out_ones_are_named(curated_folder, tmp_path):
+    folder = shutil.copytree(curated_folder, tmp_path / NAME)
+    whole = Page(folder)
+    (folder / f"{NAME}_A04.lxb").write_bytes(b"")
+    page = Page(folder, well="A04", color="many")
+    assert len(page.state.plate.wells) == len(whole.state.plate.wells) - 1
+    assert "1 file left out" in page.text
+    page.act("dialog", "problems")
+    assert f"{NAME}_A04.lxb" in page.text and "empty" in page.text
+
+
+def test_a_path_that_cannot_be_opened_says_why(tmp_path):
+    page = Page(tmp_path / "nothing")
+    page.press("J", "A", "?")
+    assert "could not be opened" in page.text and "nothing" in page.state.failure
+    assert page.messages == []
+
+
+def test_published_values_and_replicates_are_shown(tmp_path):
+    folder, _ = (write_plate(tmp_path, replicate=number) for number in (1, 2))
+    page = Page(folder, well="A05", color="12")
+    state = page.state
+    state.published_expression = state.result.expression * 0 + 2**9.25
+    state.published_zscores = state.result.zscores * 0 - 1.5
+    assert "Published 9.25 −1.50 9.25 −1.50" in page.text
+    page.act("across", "replicates")
+    assert [other.plate.name for other in state._replicate_plates] == [NAME.replace("X1", "X2")]
+    assert page.messages == []
