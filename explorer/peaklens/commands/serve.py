@@ -41,11 +41,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from panel.io.server import get_server
-
     options = Options(args.path, args.workspace, args.data_root)
     _check(options, args)
     login, port = _login(args.login), _free_port(args.port)
+
+    from panel.io.server import get_server
+
     hosts = [f"{ADDRESS}:{port}", f"localhost:{port}"]
     if public := args.public_host:
         hosts += [public] if ":" in public else [f"{public}:80", f"{public}:443"]
@@ -93,6 +94,8 @@ def _login(file: Path | None) -> dict[str, Any]:
     entries = users.items() if isinstance(users, dict) else ()
     if not entries or not all(name and word and isinstance(word, str) for name, word in entries):
         raise InputError(f'{file}: It must give each user a password, as {{"name": "password"}}.')
+    if "guest" in users:
+        raise InputError(f"{file}: Panel keeps the name guest for those who have not logged in.")
     return {
         "basic_auth": users,
         "cookie_secret": os.environ.get("PANEL_COOKIE_SECRET") or secrets.token_urlsafe(32),

@@ -6,7 +6,7 @@ export function render({model}) {
     if (first) pieces = []
     pieces.push(piece)
     if (!name) return model.send_msg({file})
-    window.peaklens.download({name, content: new Blob(pieces), type: "application/zip"})
+    download({name, content: new Blob(pieces), type: "application/zip"})
     pieces = []
   })
 }

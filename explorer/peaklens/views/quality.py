@@ -98,7 +98,7 @@ class QualityTab(Viewer):
             raise InputError(
                 f"The limit of {LIMITS[name]} must be a number above 0, not '{typed}'."
             )
-        self._state.tune(**{name: value})
+        self._state.tune(save=True, **{name: value})
 
     def _tapped(self, tap: dict[str, Any]) -> None:
         if (well := self._limits.nearest(tap)) is not None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from bokeh.core.properties import value
 from bokeh.models import CustomJSTickFormatter, FixedTicker, HoverTool, LinearColorMapper
 
 from peaklens import theme
@@ -31,6 +32,10 @@ class HeatMap:
             "x", "y", 0.97, 0.92, source=self._cells, fill_color=color, line_color=None
         )
         self._outline = plot.rect("x", "y", "w", "h", source=self._open, fill_color=None)
+        self._blank = source("x", "y")
+        centered = {"text_align": "center", "text_baseline": "middle", "angle": math.pi / 2}
+        look = {"text_color": theme.NEUTRAL, "text_font_size": "11px"}
+        plot.text("x", "y", value("dropped"), source=self._blank, **centered, **look)
         words = "<b>@gene</b> in @well<br>z @z{+0.00}"
         plot.add_tools(HoverTool(renderers=[cells], tooltips=words, limit=1))
         send_gestures(plot, tap="signature_cell")
@@ -50,6 +55,8 @@ class HeatMap:
         y, x = (np.float32(places.ravel()) for places in np.indices(z.shape))
         cell_genes = [gene for gene in genes for _ in names]
         fill(self._cells, x=x, y=y, z=np.float32(z).ravel(), gene=cell_genes, well=names * len(z))
+        blank = np.flatnonzero(z.isna().all() & bool(len(z))).tolist()
+        fill(self._blank, x=blank, y=[(len(z) - 1) / 2] * len(blank))
         self.reach = _reach(np.percentile(np.abs(np.nan_to_num(z)), 95) if z.size else 0)
         self._shades.update(palette=theme.diverging(dark), low=-self.reach, high=self.reach)
         plot, has_doses = self.figure, series.unit is not None
@@ -58,7 +65,7 @@ class HeatMap:
         _label(plot.yaxis, range(len(genes)), genes, most=HEAT_GENES)
         set_range(plot.x_range, -0.55, len(names) - 0.45)
         set_range(plot.y_range, max(len(genes), 1) - 0.4, -0.6)
-        boxes = [(series.wells.index(well), (len(z) - 1) / 2, 1, len(z))]
+        boxes: list[tuple[float, ...]] = [(series.wells.index(well), (len(z) - 1) / 2, 1, len(z))]
         if row in self._rows:
             boxes.append(((len(names) - 1) / 2, self._rows.index(row), len(names), 1))
         fill(self._open, **dict(zip("xywh", np.array(boxes, float).T, strict=True)))

@@ -17,7 +17,7 @@ from peaklens_core.parallel import Progress
 from peaklens_core.replicates import RULES
 from peaklens_core.signatures import STRONG_Z, dose_wells, extreme_rows, treatments
 
-TOP_GENES = 25
+TOP_GENES = 50
 VISIBLE_CHANGE = 0.05  # of a z-score
 
 
@@ -46,8 +46,8 @@ class SignaturesTab(Viewer):
         state.param.watch(self._forget, ["loaded", "replicates"])
         state.watch(self._compute, "result", "tab", own.shown, shown_in="signatures")
         watched = "plate", "result", "well", "color", "role", "dark", "replicates"
-        watched += own.shown, own.uncurated, own.level5, own.trouble
-        state.watch(self._draw, *watched, shown_in="signatures")
+        computed = own.shown, own.uncurated, own.level5, own.trouble
+        state.watch(self._draw, *watched, *computed, shown_in="signatures")
 
     def __panel__(self) -> pn.viewable.Viewable:
         return self._view
@@ -101,7 +101,7 @@ class SignaturesTab(Viewer):
             return self._group and self._group.scores[self.shown]
         before = self._before
         if self.shown == "before" and before is not result:
-            return before and Scores.of(before, result)
+            return Scores.of(before, result) if before else None
         return Scores.of(result, None if before is result else before)
 
     def _draw(self) -> None:

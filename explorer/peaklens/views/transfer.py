@@ -91,7 +91,7 @@ class DropZone(Fragment):
 class Download(JSComponent):
     """Sends an open file to the browser, and closes it."""
 
-    _esm = (STATIC / "download.js").read_text("utf-8")
+    _esm = "".join((STATIC / name).read_text("utf-8") for name in ("saving.js", "download.js"))
 
     def __init__(self) -> None:
         super().__init__(margin=0)
