@@ -59,7 +59,8 @@ def explained(state: State) -> Example:
         return caller.explain(np.sort(reads), color, index, span)
 
     shuffled = np.random.default_rng(0).permutation(reads)
-    return Example(peak_name(plate, plate.wells[index], color), shuffled, span_of(reads), posterior)
+    source = f"{peak_name(plate, plate.wells[index], color)}, from this well alone"
+    return Example(source, shuffled, span_of(reads), posterior)
 
 
 def peak_name(plate: Plate, well: str, color: int) -> str:
@@ -69,8 +70,6 @@ def peak_name(plate: Plate, well: str, color: int) -> str:
 
 class ExampleLesson(Lesson):
     """A lesson that takes the reads of "Explain this peak" in place of its own."""
-
-    from_plate = False
 
     def example(self, own: Example) -> Example:
         chosen, refusal = own, ""

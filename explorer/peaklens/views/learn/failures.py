@@ -58,16 +58,16 @@ CASES = {
     "c": Case(
         "c · Overlap",
         ONLY_FIRST + 2,
-        "Only the Bayesian method differs. It knows how wide a peak should be, and sees one "
-        "heap that holds both genes. The other two cut the heap in two.",
+        "Only the Bayesian method differs. It finds the heap narrow enough to hold both genes "
+        "in one place, while the other two cut it in two.",
         (9.2, 9.15),
         55,
     ),
     "d": Case(
         "d · All differ",
         ALL_DIFFERENT,
-        "All three differ. Dim or ragged peaks leave each method to its habits: k-means drops "
-        "any read below 4, and AGMM may split or order the peaks wrongly.",
+        "All three differ. Dim peaks, or a third heap of reads, leave each method to its habits: "
+        "k-means drops any read below 4, and AGMM may split or order the peaks wrongly.",
         (4.2, 5.9),
         55,
     ),
@@ -94,7 +94,7 @@ def shows(case: str, calls: Mapping[str, np.ndarray]) -> np.ndarray:
     causes = {
         "a": (np.ptp(by_kmeans, axis=0) == 0) & (gap > 1),
         "b": (misplaced > 1.5 * TOLERANCE) & (gap > 0.5) & (gap < 1.5),
-        "c": gap < TOLERANCE / 2,
+        "c": (gap < TOLERANCE / 2) & (np.ptp(by_kmeans, axis=0) < 0.6),
         "d": True,
     }
     return differs & causes[case]
@@ -144,8 +144,8 @@ class FailuresLesson(Lesson):
         **AGMM** (Li et al. 2017) fits two Gaussians of one width. Neither knows how wide a real
         peak is, and both give a bare number that hides any doubt.
 
-        Mostly all three methods agree to within 0.2 log₂. Figure 6 of Qiu et al. shows four ways
-        in which they do not.
+        For most peaks, these two and the Bayesian method agree to within 0.2 log₂. Figure 6 of
+        Qiu et al. shows four ways in which they do not.
     """
     tasks = (
         Task(
@@ -172,12 +172,12 @@ class FailuresLesson(Lesson):
     def controls(self) -> list[Control]:
         cases = {letter: case.label for letter, case in CASES.items()}
         find = "Searching…" if self.state.jobs.progress(JOB) else "Find one on the open plate"
-        plate, found = bool(self.state.plate), bool(self.specimen.well)
+        is_open = bool(self.state.plate)
+        inspect = Button(self.inspect, "Open in Inspect", "See this peak beside the other wells")
         return [
             Choice("case", "Case", "The four panels of figure 6 in Qiu et al. 2020", cases),
-            Button(self.find, find, "Show the plate's next such peak", True, enabled=plate),
-            Button(self.inspect, "Open in Inspect", "Go to the peak that was found", enabled=found),
-            self.new_beads,
+            Button(self.find, find, "Show the plate's next such peak", True, enabled=is_open),
+            inspect if self.specimen.well else self.new_beads,
         ]
 
     def set(self, name: str, value: object) -> None:

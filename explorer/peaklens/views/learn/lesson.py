@@ -39,6 +39,7 @@ class Lesson(ABC):
     table: Table | None = None
     source = "Simulated beads"
     seed = 0
+    from_plate = False  # if so, the answers to the tasks may not hold
     answers_shown = False
 
     def __init__(self, state: State) -> None:
@@ -54,9 +55,8 @@ class Lesson(ABC):
     def set(self, name: str, value: object) -> None:
         setattr(self, name, value)
 
-    def point(self, x: float, pressed: bool) -> None:
+    def point(self, x: float, pressed: bool) -> None:  # noqa: B027
         """The pointer went down on a plot that listens, or was dragged there."""
-        raise NotImplementedError
 
     def toggle_answers(self) -> None:
         self.answers_shown = not self.answers_shown

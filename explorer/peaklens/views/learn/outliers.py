@@ -108,7 +108,7 @@ class OutliersLesson(ExampleLesson):
         posterior = self._posterior(example, reads, span)
         calls = call_all(reads, posterior)
         before = call_all(example.reads, self._posterior(example, example.reads, span))
-        self.moved = {method: np.abs(calls[method] - before[method]).max() for method in calls}
+        moved = {method: np.abs(calls[method] - before[method]).max() for method in calls}
 
         added = np.arange(len(reads)) >= len(example.reads)
         self.beads.show(
@@ -120,12 +120,12 @@ class OutliersLesson(ExampleLesson):
             calls=calls,
         )
         self._show_models(posterior, span)
-        rows = [[method, "–" if np.isnan(d) else f"{d:.2f}"] for method, d in self.moved.items()]
+        rows = [[method, "–" if np.isnan(d) else f"{d:.2f}"] for method, d in moved.items()]
         self.table = Table("Effect of your outlier", ("Method", "Shift (log₂)"), rows)
         chance = stray_chance(posterior, np.array(self.outlier))
         return (
-            f"The Bayesian method gives a read at {self.outlier:.2f} a {chance:.0%} chance of "
-            f"being a stray, and {1 - chance:.0%} of belonging to a gene's peak or its tail."
+            f"To the Bayesian method, a read at {self.outlier:.2f} is a stray ({chance:.0%}) "
+            f"or part of a peak ({1 - chance:.0%})."
         )
 
     def _posterior(self, example: Example, reads: np.ndarray, span: Span) -> PeakPosterior:

@@ -30,7 +30,7 @@ SLOW_READS, SLOW_PAUSE, QUICK_PAUSE = 10, 550, 130  # milliseconds: early reads 
 
 
 def _place(low: float, high: float) -> str:
-    return f"is at {low:.2f} to {high:.2f}" if high - low < VAGUE else "could be almost anywhere"
+    return f"{low:.2f} to {high:.2f}" if high - low < VAGUE else "almost anywhere"
 
 
 class PosteriorLesson(ExampleLesson):
@@ -38,7 +38,7 @@ class PosteriorLesson(ExampleLesson):
     text = r"""
         The Bayesian method (Qiu et al. 2020) tries every pair of positions, and asks how well the
         pair explains the reads. The answer is a map of belief, the **posterior**. Each read $u_i$
-        multiplies it by one more factor:
+        multiplies it by one more factor, the curve of lesson 1 at that read:
 
         $$p(x_\text{major}, x_\text{minor} \mid \text{reads}) \propto
         \prod_i p(u_i \mid x_\text{major}, x_\text{minor})$$
@@ -48,7 +48,7 @@ class PosteriorLesson(ExampleLesson):
     """
     tasks = (
         Task(
-            "Press **Play**. Why has the map two spots, and why does one fade?",
+            "Press **Play**. Why are there two spots, and why does one fade?",
             "Either gene could own either peak, until the 2:1 count of beads decides.",
         ),
         Task(
@@ -132,8 +132,8 @@ class PosteriorLesson(ExampleLesson):
         self._show_joint(posterior, example)
         major, minor = (_place(*interval) for interval in posterior.interval)
         return (
-            f"After {self.count} of {self.total} reads, the major gene {major} and the minor gene "
-            f"{minor} (90% intervals)."
+            f"Where the genes are, with 90% belief, after {self.count} of {self.total} reads. "
+            f"Major: {major}. Minor: {minor}."
         )
 
     def _show_joint(self, posterior: PeakPosterior, example: Example) -> None:

@@ -79,7 +79,7 @@ def follow_gene(wells: int, change: float, doubt: float, brightness: float) -> J
 class ZscoresLesson(Lesson):
     slug, short_title, title = "zscores", "z-scores", "From posterior to z-score"
     text = r"""
-        Did the treatment change this gene? Wells differ in brightness, so ten **calibrators** of
+        Did the treatment change our gene? Wells differ in brightness, so ten **calibrators** of
         known level put each on one scale. **Quantile normalisation** then replaces intensity by
         the gene's rank $r$ in its well.
 
@@ -116,7 +116,7 @@ class ZscoresLesson(Lesson):
         others = [Key("dot", grey, "other wells"), Key("dashed", theme.WARNING, "ceiling")]
         self.plots = first, second, third = [
             Plot("1 · Calibrate", "Raw intensity (log₂)", calibrated),
-            Plot("2 · Rank", calibrated, rank, [gene]),
+            Plot("2 · Rank", calibrated, rank, [gene, Key("line", theme.MAJOR, "90%")]),
             Plot("3 · Score", rank, "z-score", others),
         ]
         first.keys = [Key("dot", grey, "calibrators")]
