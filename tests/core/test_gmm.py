@@ -94,6 +94,8 @@ def test_groups_come_from_the_plate_map_or_are_the_plate():
     )
     unmapped = replace(plate, annotations=plate.annotations.map(lambda _: ""))
     assert len(set(similar_wells(unmapped))) == 1
+    unnamed = replace(plate, annotations=plate.annotations.assign(pert_iname=""))
+    assert len(set(similar_wells(unnamed)[1:])) == 1
 
 
 def test_replicates_lend_a_lone_well_their_order():

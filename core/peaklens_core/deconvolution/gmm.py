@@ -122,7 +122,7 @@ def similar_wells(plate: Plate) -> np.ndarray:
     with one that fills under three wells, share a last group: without a plate map, the plate.
     """
     table = plate.annotations.reindex(columns=list(CONDITION_COLUMNS), fill_value="")
-    table.loc[plate.is_vehicle, "pert_iname"] = "(vehicle)"
+    table.loc[plate.is_vehicle & (table["pert_iname"] != ""), "pert_iname"] = "(vehicle)"
     table.loc[plate.is_assay_control, "pert_iname"] = "(assay control)"
     groups = table.groupby(list(CONDITION_COLUMNS), sort=False).ngroup().to_numpy()
     is_rest = (np.bincount(groups)[groups] < MIN_GROUP_WELLS) | (table["pert_iname"] == "")

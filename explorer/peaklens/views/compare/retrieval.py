@@ -25,6 +25,14 @@ GROUPINGS = {
     "targets": "Shared drug targets",
 }
 SCORES = {"gsea": "GSEA", "mean_rank": "Mean rank"}
+ONE_LINE = {
+    "display": "block",
+    "height": "28px",
+    "whiteSpace": "nowrap",
+    "overflow": "hidden",
+    "textOverflow": "ellipsis",
+    "& .MuiButton-startIcon": {"display": "none"},
+}
 WHERE = "under the plate's name, at the top of the page"
 
 
@@ -51,6 +59,7 @@ class RetrievalSection(Section):
             accept=".csv,.tsv,.txt,.xlsx,.gz",
             size="small",
             variant="outlined",
+            sx=ONE_LINE,
         )
         self._upload.param.watch(lambda _: state.respond(self._read_targets), "value")
         super().__init__(state, roc, trend, self._upload)
