@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from peaklens_core import curation
+from peaklens_core.assay import ROLES
 from peaklens_core.calibration import Calibration, calibrate
 from peaklens_core.decisions import Decision
 from peaklens_core.deconvolution.calls import Calls
@@ -76,8 +77,7 @@ def _resolve(methods: Methods, decision: Decision) -> Decision:
     position = calls.position[:, plate.well_index(decision.wells[0])]
     if np.isnan(position).any():
         raise InputError(f"{decision.method} has no call for colour {decision.color} there.")
-    major, minor, *_ = *np.clip(position, 0, 20).tolist(), None
-    return replace(decision, major=major, minor=minor)
+    return replace(decision, **dict(zip(ROLES, np.clip(position, 0, 20).tolist(), strict=False)))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -128,7 +128,9 @@ def _place(calls: Calls, wells: np.ndarray, decision: Decision, source: Deconvol
     model = source.parameters
     beads = source.plate.counts[decision.color, wells]
     shares = (model.major_share, 1 - model.major_share) if len(calls.position) == 2 else (1.0,)
-    for row, (position, share) in enumerate(zip((decision.major, decision.minor), shares)):  # noqa: B905
+    for row, (position, share) in enumerate(
+        zip((decision.major, decision.minor), shares, strict=False)
+    ):
         if position is None:
             continue
         error = 1.25 * model.sigma(position) / np.sqrt(np.maximum(beads * share, 1))

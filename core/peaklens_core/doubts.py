@@ -99,7 +99,7 @@ def _mass_beyond(posterior: Calls, position: np.ndarray) -> tuple[np.ndarray, np
 def _normal_scores(
     quantiles: np.ndarray, position: np.ndarray, scores: np.ndarray, out: np.ndarray
 ) -> None:
-    """Where each call ∓ GROSS stands in its posterior, as a normal score, extended past the ends."""
+    """Where each call ∓ GROSS stands in its posterior, as a normal score, even past its ends."""
     for gene in range(len(position)):
         for well in range(position.shape[1]):
             own = quantiles[gene, well]

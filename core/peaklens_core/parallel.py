@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numba
+import numpy as np
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
@@ -16,9 +17,9 @@ Output = TypeVar("Output")
 # Called with a stage's name and the share of it that is done. Raising from it cancels the work.
 Progress = Callable[[str, float], None]
 
-# Kernels release the GIL and run on plain threads: Numba's own parallel layer may not be entered
-# from two threads at once, which a server with several sessions would do.
-kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
+# An index of this type spares Numba's check for negative ones.
+unsigned: Any = np.uint64
+signed: Any = np.int64
 # For functions that only kernels call and that allocate nothing. Without reference counting,
 # threads do not contend for the arrays that they share.
 inner_kernel = numba.njit(
@@ -33,6 +34,19 @@ def source_digest(folder: Path) -> str:
     """Changes whenever the code under `folder` does, for caches of what that code made."""
     code = b"".join(path.read_bytes() for path in sorted(folder.rglob("*.py")))
     return hashlib.sha256(code).hexdigest()[:12]
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a function on first use, and keep the result on disk.
+
+    Kernels release the GIL and run on plain threads: Numba's own parallel layer may not be
+    entered from two threads at once, which a server with several sessions would do.
+    """
+    # Numba's cache watches only the function's own file, but these call their neighbours.
+    folder = Path(__file__).with_name("deconvolution")
+    if function.__module__.startswith(f"{__package__}.{folder.name}"):
+        function.__qualname__ += "_" + source_digest(folder)
+    return numba.njit(function, cache=True, nogil=True, error_model="numpy")
 
 
 def silent(stage: str, done: float) -> None:

@@ -28,8 +28,9 @@ class WellReads(NamedTuple):
         linear = np.asarray(intensities, np.float32)
         usable = (colors > 0) & (colors < COLOR_SLOTS) & (linear > 0) & np.isfinite(linear)
         # Positive floats sort like their bits, so one integer sort orders by both fields.
-        pairs = np.empty((np.count_nonzero(usable), 2), "<u4")
-        pairs[:, 0], pairs[:, 1] = linear[usable].view(np.uint32), colors[usable]
+        kept = np.flatnonzero(usable)
+        pairs = np.empty((len(kept), 2), "<u4")
+        pairs[:, 0], pairs[:, 1] = linear.take(kept).view(np.uint32), colors.take(kept)
         keys = pairs.view("<u8").ravel()
         keys.sort()
         edges = np.searchsorted(keys, np.arange(COLOR_SLOTS + 1, dtype=np.uint64) << 32)

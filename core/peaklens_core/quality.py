@@ -22,7 +22,7 @@ def well_quality(
     `slope` and `chi2` describe its calibration, and `beads` is its median reads per colour.
     """
     reasons = calibration.failures(settings.max_chi2, settings.max_slope)
-    for well in np.flatnonzero(plate.is_assay_control):
+    for well in np.flatnonzero(plate.is_assay_control).tolist():
         reasons[well] = "assay control"
     kept = np.array([not reason for reason in reasons])
     for well, keep in well_verdicts(plate, decisions).items():

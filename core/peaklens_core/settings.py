@@ -76,11 +76,7 @@ class Settings:
             raise unknown_name("method", self.method, METHODS)
         if self.reference not in REFERENCES:
             raise unknown_name("reference", self.reference, REFERENCES)
-        limits = LIMITS | {"max_chi2": (0, math.inf), "max_slope": (0, math.inf)}
-        for name, (low, high) in limits.items():
-            value = getattr(self, name)
-            if value is not None and not low <= value <= high:
-                raise InputError(f"{name} must be between {low:g} and {high:g}, not {value:g}.")
+        check_limits(self)
         if self.calibration_reference is not None:
             levels = tuple(map(float, self.calibration_reference))
             object.__setattr__(self, "calibration_reference", levels)
@@ -97,3 +93,12 @@ class Settings:
         """`base`, with the model parameters that are set here."""
         chosen = {name: getattr(self, name) for name in asdict(base)}
         return replace(base, **{name: float(v) for name, v in chosen.items() if v is not None})
+
+
+def check_limits(values: Parameters | Settings) -> None:
+    """Raise `InputError` for a number that is outside its range."""
+    limits = LIMITS | {"max_chi2": (0, math.inf), "max_slope": (0, math.inf)}
+    for name, (low, high) in limits.items():
+        value = getattr(values, name, None)
+        if value is not None and not low <= value <= high:
+            raise InputError(f"{name} must be between {low:g} and {high:g}, not {value:g}.")

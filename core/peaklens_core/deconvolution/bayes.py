@@ -15,12 +15,12 @@ from peaklens_core.deconvolution.likelihood import SMALLEST_DENSITY
 from peaklens_core.deconvolution.posterior import PeakPosterior, PosteriorCaller
 from peaklens_core.deconvolution.student import student_t
 from peaklens_core.plate import ColorReads
-from peaklens_core.settings import Parameters
+from peaklens_core.settings import Parameters, check_limits
 
 LOWEST, HIGHEST = -4.0, 20.0  # the range of the flat prior, as in the authors' program
 WIDEST = 1.0  # σ(x) changes too fast at the dim end to be the grid's yardstick there
 STRAY_COUNTS = 3
-WELL_BACKGROUND_ONLY = np.tile(np.float32([1, 0]), (SLOT_COUNT, 1))
+WELL_BACKGROUND_ONLY = np.tile(np.array([1, 0], np.float32), (SLOT_COUNT, 1))
 
 
 class BayesCaller(PosteriorCaller):
@@ -28,6 +28,7 @@ class BayesCaller(PosteriorCaller):
 
     def __init__(self, assay: Assay | None, background: Background, parameters: Parameters) -> None:
         self.assay, self.background, self.parameters = assay, background, parameters
+        check_limits(parameters)
         self._shape = replace(parameters, alpha_c=0, ratio=0)
         self._prior = flat_prior(len(background.density))
 

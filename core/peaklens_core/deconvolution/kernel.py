@@ -18,7 +18,7 @@ from peaklens_core.deconvolution.marginals import (
 )
 from peaklens_core.deconvolution.search import Search, find_mass, new_search
 from peaklens_core.deconvolution.tiles import LANES, full, load, sqrt, store
-from peaklens_core.parallel import inner_kernel, kernel
+from peaklens_core.parallel import inner_kernel, kernel, signed
 from peaklens_core.plate import ColorReads
 
 PRIOR_NU = 4.0
@@ -84,11 +84,9 @@ def solve(
     """Every well's posterior. Given a `uniform` number for each well, also draws from them."""
     wells, points = len(reads.offsets) - 1, len(grid.x)
     most = int(np.diff(reads.offsets).max(initial=0))
-    out = Posteriors(
-        *np.full((4, 2, wells), np.nan, np.float32),
-        *np.full((3, wells), np.nan, np.float32),
-        np.full((2, wells, len(LEVELS)), np.nan, np.float32),
-    )
+    rows = np.full((11, wells), np.nan, np.float32)
+    quantiles = np.full((2, wells, len(LEVELS)), np.nan, np.float32)
+    out = Posteriors._make([*rows[:8].reshape(4, 2, wells), *rows[8:], quantiles])
     search, marginals = new_search(points, most), new_marginals(points)
     # The coarse grid can miss a mode by half of its step, which costs each read this much.
     slack = (grid.step * STRIDE / 2 / mixture.narrowest) ** 2 / 2 * LOG2_E
@@ -147,11 +145,11 @@ def _solve(
             s.places[read] = mixture.rows[slot, 2]
             everywhere = density[background.slot_bin[slot]] * mixture.stray[slot, 0]
             stray[read] = everywhere + mixture.stray[slot, 1]
-        likely_i = likely_j = np.int64(-1)
+        likely_i = likely_j = signed(-1)
         for gene in range(2):
             _fill_prior(points, prior[gene, well], edges[-1] - edges[0], s.prior[gene])
             if prior[gene, well, 2] < 1:
-                place = np.int64(mixture.rows[read_slot(prior[gene, well, 0]), 2])
+                place = signed(mixture.rows[read_slot(prior[gene, well, 0]), 2])
                 likely_i, likely_j = (likely_i, place) if gene else (place, likely_j)
         if genes == 1:
             s.prior[1, :LANES] = 1 / 8  # the absent gene spans one tile, whose mass must be 1

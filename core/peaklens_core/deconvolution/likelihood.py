@@ -18,7 +18,7 @@ from peaklens_core.deconvolution.tiles import (
     split,
     whole_power_of_two,
 )
-from peaklens_core.parallel import inner_kernel
+from peaklens_core.parallel import inner_kernel, unsigned
 
 SMALLEST_DENSITY = 1e-8  # see HEADROOM
 READS_PER_RESCALE = 8
@@ -64,7 +64,7 @@ def fixed_mixture(h: Histogram, rows: np.ndarray, i: int, j: int, prior: Tile) -
     product, exponent = split(prior)
     for first in range(0, h.size, READS_PER_RESCALE):
         for read in range(first, min(first + READS_PER_RESCALE, h.size)):
-            read = np.uint64(read)  # spares Numba's check for negative indices
+            read = unsigned(read)
             rest = across(h.minor, rows[read] + j, minor_weight, h.stray[read] * stray_weight)
             product = product * (down(h.major, rows[read] + i) + rest)
         product, removed = split(product)
@@ -87,7 +87,7 @@ def _with_strays(h: Histogram, rows: np.ndarray, i: int, j: int, strays: int) ->
     sum_e, sum_e2 = full(0), full(0)
     for first in range(0, n, READS_PER_RESCALE):
         for read in range(first, min(first + READS_PER_RESCALE, n)):
-            read = np.uint64(read)
+            read = unsigned(read)
             row, stray = rows[read], h.stray[read]
             m = down(h.major, row + i) + across(
                 h.minor, row + j, minor_weight, stray * stray_weight

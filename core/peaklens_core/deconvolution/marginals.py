@@ -19,7 +19,7 @@ from peaklens_core.deconvolution.tiles import (
     store,
     total,
 )
-from peaklens_core.parallel import inner_kernel
+from peaklens_core.parallel import inner_kernel, unsigned
 
 SLICE_OFFSETS = ((np.arange(SIDE) + 0.5) / SIDE - 0.5).astype(np.float32)
 
@@ -131,11 +131,11 @@ def summarize(
     for block in range(first, last + 1):
         if level < len(LEVELS) and below + m.block_mass[block] >= LEVELS[level] * whole:
             running = below
-            for piece in range(np.uint64(block * LANES), np.uint64((block + 1) * LANES)):
+            for piece in range(unsigned(block * LANES), unsigned((block + 1) * LANES)):
                 running += slices[piece]
                 while level < len(LEVELS) and running >= LEVELS[level] * whole:
                     beyond = (running - LEVELS[level] * whole) / slices[piece]
-                    end = edges[piece + np.uint64(1)]
+                    end = edges[piece + unsigned(1)]
                     quantiles[level] = end - min(beyond, 1.0) * (end - edges[piece])
                     level += 1
         below += m.block_mass[block]

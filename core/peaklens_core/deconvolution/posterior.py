@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -83,7 +84,10 @@ class PosteriorCaller(ABC):
         calls = self._calls(solution.posteriors, mixture)
         assert calls.quantiles is not None and calls.flip is not None
         position, genes = calls.position[:, 0], len(calls.position)
-        fields = {"position": position, "interval": calls.quantiles[:, 0][:, [LOW, HIGH]]}
+        fields: dict[str, Any] = {
+            "position": position,
+            "interval": calls.quantiles[:, 0][:, [LOW, HIGH]],
+        }
         if not len(values):
             nothing = np.zeros((genes, len(x)))
             return PeakPosterior(x, nothing, nothing, nothing[0], flip=np.nan, **fields)

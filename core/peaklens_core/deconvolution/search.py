@@ -12,7 +12,7 @@ import numpy as np
 from peaklens_core.deconvolution.grid import STRIDE
 from peaklens_core.deconvolution.likelihood import Histogram, counted_mixture, fixed_mixture
 from peaklens_core.deconvolution.tiles import LANES, SIDE, across, down, largest, load, store
-from peaklens_core.parallel import inner_kernel
+from peaklens_core.parallel import inner_kernel, signed, unsigned
 
 # In log2 units below the top of the posterior:
 EDGE_CUTOFF = 18.0  # an edge below this does not lead on to the next tile
@@ -36,7 +36,9 @@ class Search(NamedTuple):
 def new_search(points: int, reads: int) -> Search:
     blocks = points // SIDE
     return Search(
-        *np.empty((3, reads), np.uint64),
+        np.empty(reads, np.uint64),
+        np.empty(reads, np.uint64),
+        np.empty(reads, np.uint64),
         np.empty((2, points + LANES), np.float32),
         np.empty((2, points // STRIDE), np.float32),
         np.empty((points // STRIDE) ** 2, np.float32),
@@ -53,9 +55,9 @@ def _evaluate(
     """Fill `out` with one tile of log2 posterior, and return its largest value."""
     weights = down(prior, i) * across(prior, prior.shape[1] + j, np.float32(1), np.float32(0))
     if terms:
-        tile = counted_mixture(h, rows, np.uint64(i), np.uint64(j), weights, terms)
+        tile = counted_mixture(h, rows, unsigned(i), unsigned(j), weights, terms)
     else:
-        tile = fixed_mixture(h, rows, np.uint64(i), np.uint64(j), weights)
+        tile = fixed_mixture(h, rows, unsigned(i), unsigned(j), weights)
     store(out, 0, tile)
     return largest(tile)
 
@@ -77,7 +79,7 @@ def _coarse_span(h: Histogram, s: Search, table: np.ndarray, share: float) -> tu
             gain *= 1 + share * density / (h.alpha_c * h.stray[read])
             if gain > budget:
                 break
-        low, high = high, np.int64(s.places[read]) // STRIDE
+        low, high = high, signed(s.places[read]) // STRIDE
     points = s.coarse_prior.shape[1]
     blocks = min((high - low + 2 + SIDE) // SIDE, points // SIDE)
     return min(max((low + high + 1 - blocks * SIDE) // 2, 0), points - blocks * SIDE), blocks
@@ -123,7 +125,7 @@ def _flood(
 @inner_kernel
 def _coarse_value(coarse: np.ndarray, rows: int, columns: int, i: int, j: int) -> float:
     if not (0 <= i < rows * SIDE and 0 <= j < columns * SIDE):
-        return np.float32(-np.inf)
+        return -np.inf
     return coarse[((i >> 3) * columns + (j >> 3)) * LANES + (i & 7) * SIDE + (j & 7)]
 
 
@@ -149,7 +151,7 @@ def find_mass(
         best = _evaluate(h, s.coarse_rows, s.coarse_prior, i, j, min(terms, 1), out)
         coarse_top = max(coarse_top, best)
 
-    count, top = np.int64(0), np.float64(-np.inf)
+    count, top = signed(0), -np.inf
     for limit in np.float64(coarse_top), coarse_top - MODE_CUTOFF - slack:
         done = count
         for tile in range(rows * columns):

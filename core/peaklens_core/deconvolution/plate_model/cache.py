@@ -30,7 +30,9 @@ def cached_model(folder: Path, plate: Plate, fit: Callable[[], PlateModel]) -> P
     with suppress(OSError):  # a cache that cannot be written only costs time
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=folder, suffix=".model.npz", delete=False) as new:
-            np.savez(new, **vars(model) | {"parameters": astuple(model.parameters)})
+            arrays = vars(model).copy()
+            arrays["parameters"] = astuple(model.parameters)
+            np.savez(new, **arrays)
         Path(new.name).replace(path)
         stored = sorted(folder.glob("*.model.npz"), key=lambda other: other.stat().st_mtime)
         for old in stored[:-MOST_PLATES]:

@@ -21,8 +21,8 @@ NU_STEPS, NU_RANGE = np.array([1, 1 / 1.15, 1.15, 1 / 1.4, 1.4]), (2.0, 30.0)
 # Priors on a shape, as imaginary reads: a fixed number, plus a share of the real ones.
 WIDTH_READS = 20  # hold each lot near the plate's typical width
 EVEN_READS, EVEN_SHARE = 200, 0.3  # hold the lots at equal weight
-TOGETHER_READS = np.float32([[1], [20]])  # hold them together: hardly for the major gene,
-TOGETHER_SHARE = np.float32([[0], [0.2]])  # firmly for the minor one
+TOGETHER_READS = np.array([[1], [20]], np.float32)  # hold them together: hardly for the major gene,
+TOGETHER_SHARE = np.array([[0], [0.2]], np.float32)  # firmly for the minor one
 
 # Reads are tallied by their offset from their gene's position, in these bins.
 BINS_PER_SIGMA, BIN_COUNT = 3, 73

@@ -12,6 +12,7 @@ from peaklens_core.parallel import map_threads
 FEWEST_WELLS = 3  # with fewer, the prior is flat, as in the paper
 FOLDS = 6
 RIDGE = 1.0  # the variance that other genes cannot explain, in units of a typical deviation
+CURVE_RIDGE = np.diag([0.01, 1, 1]).astype(np.float32)
 CLIP = 3.0  # typical deviations; one knocked-down value should not sway other wells or genes
 SMALLEST_SCALE = 0.04
 SCALE_WELLS = 4  # imaginary wells that hold a gene's scale near the plate's typical one
@@ -52,7 +53,7 @@ def _well_curves(
     x, y, weight = basis[trusted], deviation[trusted], known[trusted].astype(np.float32)
     products = (x[:, :, None] * x[:, None, :]).reshape(len(x), -1)
     for _ in range(3):
-        normal = (weight.T @ products).reshape(-1, 3, 3) + np.diag(np.float32([0.01, 1, 1]))
+        normal = (weight.T @ products).reshape(-1, 3, 3) + CURVE_RIDGE
         coefficients = np.linalg.solve(normal, ((weight * y).T @ x)[..., None])[..., 0]
         residual = y - x @ coefficients.T
         spread = np.abs(residual).mean(axis=0) + 0.02

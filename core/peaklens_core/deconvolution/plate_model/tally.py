@@ -9,7 +9,7 @@ from peaklens_core.deconvolution.grid import SLOT_COUNT, Grid, read_slot
 from peaklens_core.deconvolution.kernel import Mixture
 from peaklens_core.deconvolution.plate_model.caller import BAND_SLOTS
 from peaklens_core.deconvolution.plate_model.lots import BIN_COUNT, BINS_PER_SIGMA
-from peaklens_core.parallel import kernel
+from peaklens_core.parallel import kernel, unsigned
 from peaklens_core.plate import ColorReads
 
 BAND_BINS = SLOT_COUNT // BAND_SLOTS
@@ -51,13 +51,13 @@ def _tally(
 ) -> None:
     stray_weight = mixture.alpha_c / (1 - mixture.alpha_c)
     for well in range(len(offsets) - 1):
-        for read in range(np.uint64(offsets[well]), np.uint64(offsets[well + 1])):
+        for read in range(unsigned(offsets[well]), unsigned(offsets[well + 1])):
             i, j, slot = (
-                np.uint64(drawn[0, well]),
-                np.uint64(drawn[1, well]),
+                unsigned(drawn[0, well]),
+                unsigned(drawn[1, well]),
                 read_slot(values[read]),
             )
-            row = np.uint64(mixture.rows[slot, 0])
+            row = unsigned(mixture.rows[slot, 0])
             major = mixture.share * mixture.major[row + i]
             minor = (1 - mixture.share) * mixture.minor[row + j]
             everywhere = background.density[well, background.slot_bin[slot]]
@@ -67,6 +67,6 @@ def _tally(
             for gene, point, part in (0, i, major), (1, j, minor):
                 index = (slot_place[slot] - point) * bins_per_point + BIN_COUNT / 2
                 if 0 <= index < BIN_COUNT:
-                    out.genes[gene, np.uint64(index)] += part * scale
-            out.strays[0, slot // np.uint64(BAND_SLOTS)] += everywhere * scale
-            out.strays[1, slot // np.uint64(BAND_SLOTS)] += band * scale
+                    out.genes[gene, unsigned(index)] += part * scale
+            out.strays[0, slot // unsigned(BAND_SLOTS)] += everywhere * scale
+            out.strays[1, slot // unsigned(BAND_SLOTS)] += band * scale
