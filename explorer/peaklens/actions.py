@@ -82,13 +82,15 @@ ACTIONS = {
     "search": Action(MOVE, "", ("/",), "Search for a gene, colour, well or compound",
                      None, anywhere=True),
 
-    "accept": Action(DECIDE, "Accept", ("A",), "The call is right", _decide("accept")),
-    "swap": Action(DECIDE, "Swap", ("S",), "The two genes are the other way round",
+    "accept": Action(DECIDE, "Accept", ("A",), "Accept: the call is right", _decide("accept")),
+    "swap": Action(DECIDE, "Swap", ("S",), "Swap: the genes are the other way round",
                    _decide("swap")),
-    "no_call": Action(DECIDE, "No call", ("N",), "Leave both values missing", _decide("no_call")),
+    "hump": Action(DECIDE, "Other hump", ("O",), "Take the joint posterior's other hump",
+                   Curator.take_hump),
+    "no_call": Action(DECIDE, "No call", ("N",), "No call: leave both values missing", _decide("no_call")),
     **{
         f"take_{method}": Action(DECIDE, "Take", (str(key),),
-                                 f"Take the call of {METHOD_LABELS[method]}",
+                                 f"Take the {METHOD_LABELS[method]} call",
                                  _decide("take", method=method, scope="well"))
         for key, method in enumerate(COMPARED, 1)
     },

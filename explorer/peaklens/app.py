@@ -125,6 +125,7 @@ class App:
             favicon=STATIC / "icon.svg",
             theme_config=theme.material_theme(),
             dark_theme=state.dark,
+            theme_toggle=False,
             sx={"& .MuiAppBar-root": {"display": "none"}},
         )
         with pn.util.edit_readonly(self.page):

@@ -3,14 +3,18 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
 import param
 
+from peaklens.humps import humps, nearest, other_hump
 from peaklens.review import Review
+from peaklens.session import NowhereToGoError
 from peaklens.state import State
 from peaklens.theme import METHOD_LABELS
 from peaklens_core.assay import ROLES
 from peaklens_core.decisions import Decision
 from peaklens_core.errors import InputError
+from peaklens_core.inspection import inspect_peak
 from peaklens_core.plate import Plate
 
 SCOPES = ("well", "selected", "all")
@@ -53,13 +57,27 @@ class Curator(param.Parameterized):
     def place(self, *, stay: bool = False, **positions: float) -> None:
         self.decide("position", scope="well", stay=stay, **positions)
 
+    def take_hump(self, near: tuple[float, float] | None = None, *, stay: bool = False) -> None:
+        """Place both genes on the joint posterior's hump `near` a point, or else on its rival."""
+        state = self.state
+        draft = state.draft(state.color)
+        posterior = inspect_peak(draft, state.well, state.color).posterior
+        rows, well = state.plate.assay.rows[state.color], state.plate.well_index(state.well)
+        if near is None:
+            hump = other_hump(posterior, draft.calls.position[rows, well])
+        else:
+            hump = nearest(found, np.array(near)) if len(found := humps(posterior)) else None
+        if hump is None:
+            raise NowhereToGoError("The posterior offers no other reading of this peak.")
+        major, minor = hump.clip(0, 20).round(2).tolist()
+        self.place(stay=stay, major=major, minor=minor)
+
     def mask(self, ends: list[float], *, scope: str | None = None, stay: bool = False) -> None:
         low, high = sorted(round(end, 2) for end in ends)
         reads = self.state.plate.reads(self.state.well, self.state.color)
         if (scope or self.scope) == "well" and not ((reads >= low) & (reads <= high)).any():
-            self.state.notify(f"No read lies between {low:g} and {high:g}.")
-        else:
-            self.decide("mask", scope=scope, stay=stay, low=low, high=high)
+            raise NowhereToGoError(f"No read lies between {low:g} and {high:g}.")
+        self.decide("mask", scope=scope, stay=stay, low=low, high=high)
 
     def rule_on_well(self) -> None:
         """Exclude the open well, or bring it back if it is out."""

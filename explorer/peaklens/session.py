@@ -24,7 +24,7 @@ class Notice(NamedTuple):
 
 
 class NowhereToGoError(Exception):
-    """An action did its work but could not move on. The message is news, not a fault."""
+    """An action cannot move on to the next peak. The message is news, not a fault."""
 
 
 class Session(param.Parameterized):

@@ -142,6 +142,14 @@ def test_the_list_of_colours_decides_on_whole_colours(page):
     assert first not in [item.color for item in page.review.items]
 
 
+def test_a_click_near_a_hump_places_both_genes_on_it(page):
+    page.state.select("A05", 15)
+    before = page.positions("A05", 15)
+    page.act("joint_tap", {"x": before[0] + 0.1, "y": before[1] - 0.1, "shift": True})
+    [decision] = page.state.decisions
+    assert [decision.major, decision.minor] == pytest.approx(before, abs=0.05)
+
+
 def test_excluding_and_bringing_back(page):
     page.state.select(FAILED_WELL)
     assert "Dropped: " in page.text

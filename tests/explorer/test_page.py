@@ -110,7 +110,7 @@ def test_curation_survives_a_reload_and_a_killed_server(chromium_browser, server
         answered(page)
         page.keyboard.down("Shift")
         drag(page, float(page.locator("#call input").first.get_attribute("placeholder")), 9)
-        reads = plate.reads(*peaks[4])
+        reads = plate.reads(*peaks[4]).tolist()
         drag(page, reads[-1] + 0.3, reads[-3])
         page.keyboard.up("Shift")
         decisions = work.decisions()

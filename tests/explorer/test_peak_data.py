@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from peaklens.humps import humps, other_hump
 from peaklens.peak_data import BIN_WIDTH, arrow_data, peak_data
 from peaklens_core.deconvolution.bayes import posterior_of
 from peaklens_core.simulation import draw_reads
@@ -15,6 +16,15 @@ def test_bars_and_mixture_both_hold_every_read(seed):
     assert area == pytest.approx(len(reads), rel=0.03)
     assert data.span[0] < 3 and data.span[1] > 16
     assert data.curves["x"][data.curves["major"].argmax()] == pytest.approx(10, abs=0.2)
+
+
+def test_equal_peaks_give_two_humps_and_unequal_ones_one():
+    spread = np.linspace(-0.2, 0.2, 30)
+    even = posterior_of(np.r_[8 + spread, 10 + spread])
+    assert np.allclose(sorted(humps(even).tolist()), [[8, 10], [10, 8]], atol=0.05)
+    assert np.allclose(other_hump(even, np.array([9.6, 8.3])), [8, 10], atol=0.05)
+    clear = posterior_of(np.r_[8 + spread, 10 + spread, 10 + spread])
+    assert other_hump(clear, clear.position) is None
 
 
 def test_no_reads():

@@ -46,7 +46,7 @@ function listen(el, send) {
     if (target.matches("[inputmode=decimal]")) target.value = target.defaultValue // until accepted
   })
   on("input", "[data-live]", (target) => {
-    send(target.dataset.live, [target.dataset.value, target.value], {supersede: true})
+    send(target.dataset.live, [target.dataset.value ?? null, target.value], {supersede: true})
   })
   on("input", "form input[list]", (target, event) => {
     if (event.inputType === "insertReplacementText") target.form.requestSubmit()

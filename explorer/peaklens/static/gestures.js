@@ -26,9 +26,10 @@ function gesture(event, {action, axes, box, handles}) {
       return
     case "pan": {
       const across = drag.handle === null ? [drag.x, x] : [x, x]
-      const [left, right] = axes.includes("x") ? across.sort((a, b) => a - b) : [null, null]
-      const [bottom, top] = axes.includes("y") ? [drag.y, y].sort((a, b) => a - b) : [null, null]
-      return box.setv({visible: true, left, right, bottom, top}, {sync: false})
+      const [left, right] = across.sort((a, b) => a - b)
+      const [bottom, top] = [drag.y, y].sort((a, b) => a - b)
+      const edges = {x: {left, right}, y: {bottom, top}, xy: {left, right, bottom, top}}[axes]
+      return box.setv({visible: true, ...edges}, {sync: false})
     }
     case "panend":
       box.setv({visible: false}, {sync: false})

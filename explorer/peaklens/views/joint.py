@@ -7,7 +7,15 @@ from bokeh.models import LinearColorMapper
 
 from peaklens import theme
 from peaklens.fragment import Fragment, render
-from peaklens.views.plotting import fill, restyle, set_range, small_figure, source, steady_ticks
+from peaklens.views.plotting import (
+    fill,
+    restyle,
+    send_gestures,
+    set_range,
+    small_figure,
+    source,
+    steady_ticks,
+)
 from peaklens_core.deconvolution.posterior import PeakPosterior
 
 # Shades follow the fourth root of the density, so that a faint second arrangement shows.
@@ -16,7 +24,7 @@ SHADE_POWER = 0.25
 
 class JointPlot:
     def __init__(self) -> None:
-        plot = self._plot = small_figure("Major gene (log₂)", "Minor gene (log₂)")
+        plot = self._plot = small_figure("Major (log₂)", "Minor (log₂)")
         for axis in plot.axis:
             axis.ticker.update(desired_num_ticks=4, min_interval=0.1)
         plot.yaxis.formatter = steady_ticks(4, 1)
@@ -24,17 +32,17 @@ class JointPlot:
         self._image, self._call = source("image", "x", "y", "size"), source("x", "y")
         plot.image("image", "x", "y", "size", "size", source=self._image, color_mapper=self._shades)
         plot.line([-4, 20], [-4, 20], color=theme.NEUTRAL, line_dash="dotted")
-        plot.scatter(
-            "x", "y", source=self._call, marker="cross", size=14, width=2, color=theme.MINOR
-        )
-        self.view = Fragment(render("joint", flip=None, absent=""), plot)
+        cross = {"marker": "cross", "size": 14, "line_width": 2, "color": theme.WARNING}
+        plot.scatter("x", "y", source=self._call, **cross)
+        send_gestures(plot, tap="joint_tap")
+        self.view = Fragment(render("joint", flip=None, absent=" "), plot)
 
     def show(self, posterior: PeakPosterior | None, call: Sequence[float], dark: bool) -> None:
         if posterior is None or posterior.joint is None:
             fill(self._image, image=[], x=[], y=[], size=[])
             fill(self._call, x=[], y=[])
             absent = "one gene" if len(call) == 1 else "no reads"
-            self.view.html = render("joint", flip=None, absent=absent if posterior else "")
+            self.view.html = render("joint", flip=None, absent=absent if posterior else " ")
             return
         left, right, bottom, top = posterior.joint_extent
         image = np.uint8(255 * posterior.joint**SHADE_POWER)

@@ -44,6 +44,7 @@ class PeakView(param.Parameterized):
         self.table = Fragment()
         state.handlers |= {
             "peak_drag": self._dragged,
+            "joint_tap": lambda tap: curator.take_hump((tap["x"], tap["y"]), stay=tap["shift"]),
             "place": self._typed,
             "curve": self._toggle,
             "save_figure": self._save,
@@ -161,7 +162,7 @@ class PeakView(param.Parameterized):
             output_backend="svg" if file_format == "svg" else "canvas",
         )
         self._show(plot, self._gather(), dark=False)
-        plot.add_legend()
+        plot.add_legend(self.extras)
         plot.figure.min_border = 16
         plot.figure.axis.axis_label_text_font_style = "normal"
         name = f"{state.plate.name}_{state.well}_colour{state.color}.{file_format}"

@@ -15,6 +15,7 @@ from peaklens_core.assay import ROLES
 NAMES, FIRST_LANE, LANES = 0.95, 0.88, 0.26
 HEADROOM = 1 / (FIRST_LANE - LANES - 0.02)
 OPTIONAL = {"prior": "dashed", "reads": "dotted"}
+OPTIONAL_LABELS = {"prior": "Prior", "reads": "Reads only"}
 
 
 class PeakPlot:
@@ -81,11 +82,14 @@ class PeakPlot:
         set_range(self.figure.x_range, *data.span)
         set_range(self.figure.y_range, 0, data.height * HEADROOM)
 
-    def add_legend(self) -> None:
+    def add_legend(self, extras: Collection[str]) -> None:
         """For a saved figure. The page has a legend of its own."""
-        labels = "Reads", "Fitted mixture", "Posterior of the major gene", "of the minor gene"
+        labels = "Reads", "Fitted mixture", "Posterior, major gene", "Posterior, minor gene"
         drawn = self._reads, self._mixture, *self._posteriors
         items = [LegendItem(label=k, renderers=[v]) for k, v in zip(labels, drawn, strict=True)]
+        for kind in extras:
+            sample = self.figure.line([], [], color=theme.NEUTRAL, line_dash=OPTIONAL[kind])
+            items.append(LegendItem(label=OPTIONAL_LABELS[kind], renderers=[sample]))
         legend = Legend(items=items, orientation="horizontal", border_line_color=None, spacing=16)
         self.figure.add_layout(legend, "below")
 
