@@ -63,7 +63,7 @@ def test_every_lesson(chromium_browser, sample_server):
         go_on(page, "posterior")
         slide(page, "Reads", 56)
         click(page, "Play")
-        says(page, r"after 60 of 60 reads. Major: 10\.\d+ to 10\.")
+        says(page, r"After 60 of 60 reads, the major gene .* 10\.\d+–10\.")
         expect(page.get_by_role("button", name="Play", exact=True)).to_be_visible()
 
         go_on(page, "outliers")

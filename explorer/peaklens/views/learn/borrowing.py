@@ -100,7 +100,7 @@ class BorrowingLesson(Lesson):
         Task(
             "Set the **knockdown** to 3, as if a drug had silenced the gene. Who lets it stay "
             "down?",
-            "The plate prior does. AGMM forces the usual order, and gets both genes wrong.",
+            "All but AGMM, which forces the usual order and gets both genes wrong.",
         ),
     )
     grid = "'a b' 1fr / 3fr 2fr"

@@ -62,7 +62,8 @@ class FlipsLesson(Lesson):
         now and then the minor gene gets more. The genes then trade values: a **flip**. It looks
         like one gene going up and another going down, though neither moved.
 
-        Of $N$ beads, a share $s$ should be major. The chance that their number $k$ falls short is
+        Each of $N$ beads is major with chance $s$. The chance that their number $k$ is
+        under half is
 
         $$P(\text{flip}) = \sum_{2k < N} \binom{N}{k}\, s^k\, (1 - s)^{N - k}$$
 

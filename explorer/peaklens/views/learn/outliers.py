@@ -43,10 +43,10 @@ def stray_chance(posterior: PeakPosterior, reads: np.ndarray) -> np.ndarray:
 class OutliersLesson(ExampleLesson):
     slug, short_title, title = "outliers", "Outliers", "Why Student's t, and why strays"
     text = r"""
-        Some reads land far from both peaks. Under Gaussian peaks such a read is all but
-        impossible, so the **naive GMM** (Gaussian mixture model) moves a peak to explain it.
-        **AGMM** first drops lone reads. **k-means** splits the reads into clusters and takes
-        their medians.
+        Some reads land far from both peaks. The **naive GMM** (Gaussian mixture model) fits two
+        plain bell curves. To it such a read is all but impossible, so it moves a peak there.
+        **AGMM**, an improved GMM, first drops lone reads. **k-means** splits the reads into
+        clusters and takes their medians.
 
         The Bayesian method expects such reads. Its peaks are **Student's t**, a bell whose tails
         are heavier the smaller $\nu$ is. It also takes a share $\alpha_c$ of reads for **strays**:
@@ -59,7 +59,7 @@ class OutliersLesson(ExampleLesson):
             "The naive GMM gives it a whole gene.",
         ),
         Task(
-            "Add **copies**. When is AGMM fooled too?",
+            "Add **copies** of it. When is AGMM fooled too?",
             "At three, which no longer count as lone reads.",
         ),
         Task(

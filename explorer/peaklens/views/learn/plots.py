@@ -133,7 +133,7 @@ class BeadPlot(Plot):
 
 
 class MarginalPlot(Plot):
-    """Each gene's posterior on its true scale, with the prior and the reads' own if it has them."""
+    """Each gene's posterior on its true scale, with its prior if it has one."""
 
     def __init__(self, title: str, keys: Sequence[Key] = GENE_KEYS) -> None:
         super().__init__(title, INTENSITY_LABEL, "Belief (per log₂)", keys)
@@ -143,13 +143,13 @@ class MarginalPlot(Plot):
             self.layer("varea", "x", "y2", y1=0, color=color, alpha=0.2)
             for color in theme.GENE_COLORS
         ]
-        styles = {
-            "marginals": {"line_width": 2.5},
-            "prior": {"line_width": 2, "line_dash": "dotted"},
-        }
+        # The major gene's curve is the thicker, so it still shows where the two coincide.
         self._lines = {
-            field: [self.layer("line", "x", "y", color=c, **style) for c in theme.GENE_COLORS]
-            for field, style in styles.items()
+            field: [
+                self.layer("line", "x", "y", color=color, line_width=width, line_dash=dash)
+                for color, width in zip(theme.GENE_COLORS, widths, strict=True)
+            ]
+            for field, dash, widths in (("marginals", "solid", (4, 2)), ("prior", "dotted", (2, 2)))
         }
 
     def show(

@@ -25,12 +25,8 @@ from peaklens.views.learn.plots import (
 from peaklens_core.deconvolution.posterior import PeakPosterior
 
 TRUTH, BEADS, FIRST_READS = (10.3, 8.9), 60, 4
-VAGUE = 8  # log2
+VAGUE = 8  # log2: a wider interval says nothing
 SLOW_READS, SLOW_PAUSE, QUICK_PAUSE = 10, 550, 130  # milliseconds: early reads change the most
-
-
-def _place(low: float, high: float) -> str:
-    return f"{low:.2f} to {high:.2f}" if high - low < VAGUE else "almost anywhere"
 
 
 class PosteriorLesson(ExampleLesson):
@@ -64,14 +60,14 @@ class PosteriorLesson(ExampleLesson):
         super().__init__(state)
         self.beads = BeadPlot("The reads so far", [Key("dot", INK, "newest")])
         self.marginals = MarginalPlot("The marginals")
-        axes = (f"{role} gene's position (log₂)" for role in ("Major", "Minor"))
-        self.joint = Plot("The map: joint posterior", *axes)
+        major, minor = (f"{role} gene's position (log₂)" for role in ("Major", "Minor"))
+        self.joint = Plot("The map: joint posterior", major, minor)
         self.plots = [self.beads, self.marginals, self.joint]
         self._shades = LinearColorMapper(low=0, high=1)
         self._map = self.joint.layer(
             "image", "image", "x", "y", "dw", "dh", color_mapper=self._shades
         )
-        ring = {"size": 26, "fill_alpha": 0, "line_color": theme.METHOD_COLORS["plate"]}
+        ring = {"size": 40, "fill_alpha": 0, "line_color": theme.METHOD_COLORS["plate"]}
         self._truth = self.joint.layer("scatter", "x", "y", line_width=1.5, **ring)
         self._playing: object | None = None  # a token, so that only the latest Play goes on
         self._shown_source = self.source
@@ -130,10 +126,14 @@ class PosteriorLesson(ExampleLesson):
         self.marginals.keys = (*GENE_KEYS, TRUTH_KEY) if truth else GENE_KEYS
         self.marginals.show(posterior, span, truth)
         self._show_joint(posterior, example)
-        major, minor = (_place(*interval) for interval in posterior.interval)
+        major, minor = (
+            f"is 90% sure to lie at {low:.2f}–{high:.2f}"
+            if high - low < VAGUE
+            else "could be almost anywhere"
+            for low, high in posterior.interval
+        )
         return (
-            f"Where the genes are, with 90% belief, after {self.count} of {self.total} reads. "
-            f"Major: {major}. Minor: {minor}."
+            f"After {self.count} of {self.total} reads, the major gene {major}. The minor {minor}."
         )
 
     def _show_joint(self, posterior: PeakPosterior, example: Example) -> None:

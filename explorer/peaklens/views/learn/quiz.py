@@ -70,7 +70,7 @@ def score_rows(calls: dict[str, np.ndarray], truth: np.ndarray) -> list[list[str
 class QuizLesson(Lesson):
     slug, short_title, title = "quiz", "Your turn", "You against the methods"
     text = r"""
-        Here are ten simulated colours, whose genes lie ever closer together. Put the blue marker
+        Here are ten simulated pairs of genes, each closer than the last. Put the blue marker
         on the major gene and the orange one on the minor. Remember the 2:1 ratio, the strays, and
         that both genes may hide in one heap.
 

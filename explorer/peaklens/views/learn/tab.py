@@ -15,7 +15,7 @@ from peaklens.views.learn.beads import BeadsLesson
 from peaklens.views.learn.borrowing import BorrowingLesson
 from peaklens.views.learn.controls import Button
 from peaklens.views.learn.failures import FailuresLesson
-from peaklens.views.learn.flips import FlipsLesson
+from peaklens.views.learn.flips import FlipsLesson, simulated_flips
 from peaklens.views.learn.lesson import Lesson
 from peaklens.views.learn.outliers import OutliersLesson, call_all
 from peaklens.views.learn.posterior import PosteriorLesson
@@ -43,6 +43,7 @@ def load_kernels() -> None:
     """Use each kernel once. The first time ever they compile, which must not stall the page."""
     reads = np.linspace(8, 10, 30)
     call_all(reads, posterior_of(reads))
+    simulated_flips(FlipsLesson.ratio)
     follow_gene(ZscoresLesson.wells, 0, 0.1, 0)
 
 

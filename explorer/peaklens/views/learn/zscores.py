@@ -84,7 +84,7 @@ class ZscoresLesson(Lesson):
         the gene's rank $r$ in its well.
 
         The **z-score** is the chance that $r$ beats the gene's rank $R$ in a random well, put on
-        the scale of a normal distribution $\Phi$:
+        the scale of a bell curve $\Phi$. Zero is usual, and beyond ±2 is rare:
 
         $$z = \Phi^{-1}(P(r > R)), \quad z \le \Phi^{-1}(1 - \tfrac{1}{2n})$$
 
