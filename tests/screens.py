@@ -32,7 +32,8 @@ class Screen:
         """Send name -> bytes as the browser does."""
         zone, stream, asked = self.view.drop_zone, b"".join(files.values()), []
         zone._send_msg = asked.append
-        zone._handle_msg({"drop": 1, "files": [[name, len(b)] for name, b in files.items()]})
+        sizes = [[name, len(content)] for name, content in files.items()]
+        self.act(f"{self.place[1]}_upload", {"drop": 1, "files": sizes})
         for wanted in asked:
             zone._handle_msg({"drop": 1, "piece": stream[wanted["from"] : wanted["to"]]})
 

@@ -57,8 +57,9 @@ class Access:
         if not self.confined:
             return True
         real = Path(os.path.realpath(path))
-        roots = (root.resolve() for root in (self.data_root, self.uploads) if root)
-        return any(map(real.is_relative_to, roots))
+        if self.uploads and real.is_relative_to(self.uploads.parent.resolve()):
+            return real.is_relative_to(self.uploads.resolve())
+        return bool(self.data_root and real.is_relative_to(self.data_root.resolve()))
 
     def resolve(self, text: str | Path) -> Path:
         """The path that a visitor means. A relative one starts from `home`.
@@ -80,9 +81,9 @@ class Access:
     def readable(self, text: str | Path) -> Path:
         """`resolve`, for a path that the reader will take, with the links that it would follow."""
         path = self.resolve(text)
-        for link in _links_read_with(path) if self.confined else ():
-            if not self.allows(link):
-                raise AccessDenied(f"{link.name} is a link out of this server's data folder.")
+        for entry in _read_with(path) if self.confined else ():
+            if not self.allows(entry):
+                raise AccessDenied(f"{entry.name} leads out of this server's data folder.")
         return path
 
 
@@ -101,13 +102,14 @@ def admit(request: Any, user: str | None) -> str:
     return user or ""
 
 
-def _links_read_with(path: Path) -> Iterator[Path]:
-    """Each link under a folder, before it is followed, or the tables beside a file."""
+def _read_with(path: Path) -> Iterator[Path]:
+    """The links and folders under a folder, each before it is entered, or a file's companions."""
     if path.is_file():
         yield from (at for at in path.parent.iterdir() if extension(at.name) in COMPANIONS)
     seen = {os.path.realpath(path)}
     for folder, subfolders, files in os.walk(path, followlinks=True):
-        yield from filter(Path.is_symlink, (Path(folder, name) for name in subfolders + files))
+        yield from filter(Path.is_symlink, (Path(folder, name) for name in files))
+        yield from (Path(folder, name) for name in subfolders)
         real = {os.path.realpath(Path(folder, name)): name for name in subfolders}
         subfolders[:] = [name for target, name in real.items() if target not in seen]
         seen.update(real)

@@ -111,11 +111,11 @@ def test_links_that_the_reader_would_follow_out_are_refused(root):
     access, secret = Access("ana", root), root.parent / "data-private/secret.map"
     (root / "plate/loop").symlink_to(root / "plate")
     assert access.readable("plate") == root / "plate"
-    with pytest.raises(AccessDenied, match="out is a link"):
+    with pytest.raises(AccessDenied, match="out leads out"):
         access.readable(".")
     (root / "plate/plate.map").symlink_to(secret)
     for text in ("plate", "alias", "plate/A01.lxb"):
-        with pytest.raises(AccessDenied, match=r"plate\.map is a link"):
+        with pytest.raises(AccessDenied, match=r"plate\.map leads out"):
             access.readable(text)
 
 
@@ -126,6 +126,15 @@ def test_a_login_without_a_root_reaches_only_its_own_uploads(root):
     for path in (root, Path.cwd(), ben.uploads / "drop", ana.uploads.parent, "."):
         with pytest.raises(AccessDenied, match="shares no folder"):
             ana.resolve(path)
+
+
+def test_a_workspace_inside_the_root_does_not_share_uploads(root):
+    ana, ben = (Access.of(user, Workspace(root / "plate/work"), root) for user in ("ana", "ben"))
+    ben.uploads.mkdir(parents=True)
+    assert ben.readable(ben.uploads) == ben.uploads
+    for path in (ben.uploads, "plate"):
+        with pytest.raises(AccessDenied):
+            ana.readable(path)
 
 
 def test_the_local_user_reaches_everything(root):

@@ -121,7 +121,7 @@ def test_a_login_stays_inside_the_data_root(root):
             assert "outside" in screen.view.message + "".join(screen.errors)
     for path in (root, root / SECOND):
         screen.act("open_choose", str(path))
-        assert "is a link out of" in screen.text
+        assert "leads out of" in screen.text
     assert screen.state.plate.name == NAME
 
 

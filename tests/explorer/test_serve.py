@@ -116,6 +116,11 @@ def test_a_login_signs_decisions_and_stays_inside_the_data_root(chromium_browser
         (["--data-root", "users.json"], "", "not a folder"),
         (["--port", "70000"], "", "from 0 to 65535"),
         (["--public-host", "lab.example"], "", "needs --login"),
+        (
+            ["--login", "users.json", "--data-root", "."],
+            '{"ana": "secret"}',
+            "out of the data root",
+        ),
         (["--login", "mistyped.json"], "", "mistyped.json"),
         (["--login", "users.json"], "ana: secret", "not JSON"),
         (["--login", "users.json"], '"secret"', "each user a password"),

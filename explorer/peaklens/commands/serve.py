@@ -80,6 +80,9 @@ def _check(options: Options, args: argparse.Namespace) -> None:
         raise InputError(f"{options.path}: There is no such file or folder.")
     if options.data_root and not options.data_root.is_dir():
         raise InputError(f"{options.data_root}: The data root is not a folder.")
+    root = options.data_root
+    if root and args.login and args.login.expanduser().resolve().is_relative_to(root.resolve()):
+        raise InputError(f"{args.login}: Move it out of the data root, where users could read it.")
     Workspace(options.workspace)
 
 

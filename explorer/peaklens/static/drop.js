@@ -17,10 +17,12 @@ export function render(context) {
   window.peaklens.mount(context)
   let drop = 0
   let stream = null
-  const fail = (error) => model.send_msg({drop, failed: error.message})
+  // A drop starts as an action. Bokeh cannot send a late-built model's message before any other.
+  const tell = (message) => window.peaklens.send(el.firstElementChild.dataset.action, message)
+  const fail = (error) => tell({drop, failed: error.message})
   const begin = (files) => {
     stream = new Blob(files.map(([, file]) => file))
-    model.send_msg({drop: ++drop, files: files.map(([name, file]) => [name, file.size])})
+    tell({drop: ++drop, files: files.map(([name, file]) => [name, file.size])})
   }
   model.on("msg:custom", async (wanted) => {
     if (wanted.drop !== drop) return

@@ -104,7 +104,7 @@ class ExportDialog(Dialog):
     def _browse(self, _: None) -> None:
         self.browsing = not self.browsing
         if self.browsing:
-            self._browser.show(lambda _: False, "Choose", Path(self.folder))
+            self._browser.show(lambda _: False, "Choose", Path(self.folder).absolute())
 
     def _plate_changed(self, *_: Any) -> None:
         """A new design is worth waiting for. Another plate is not what was asked for."""

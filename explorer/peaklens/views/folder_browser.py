@@ -40,7 +40,9 @@ class FolderBrowser:
         self._draw()
         if access.home:
             known = self._listing.folder if self._listing else None
-            starts = filter(None, (start, known, self._beside_plate()))
+            starts = (
+                (start, *start.parents) if start else filter(None, (known, self._beside_plate()))
+            )
             self._go(next((at for at in starts if self._is_listed(at)), access.home))
 
     def _beside_plate(self) -> Path | None:

@@ -53,14 +53,18 @@ class OpenDialog(Dialog):
         super().cancel()
         self._upload, self._opening, self._listing = None, False, []
         self.param.update(plates=None, words="")
+        if self._state.plate is None and not self._state.failure:
+            self._state.failure = "Opening it was cancelled."
 
     def fail(self, message: str) -> None:
-        if message and self._state.plate:
-            message += f" {self._state.plate.name} stays open." * self._opening
-        if message and not self.plates:
+        if not message:
+            return super().fail(message)
+        if self._state.plate and self._opening:
+            message += f" {self._state.plate.name} stays open."
+        if not self.plates:
             self._upload = None
         self._opening = False
-        super().fail(message)
+        return super().fail(message)
 
     def _begin(self) -> None:
         self.message = ""

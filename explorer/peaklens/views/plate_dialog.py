@@ -24,6 +24,7 @@ from peaklens_core.io.published import Published, read_published
 from peaklens_core.io.roles import TEXT_EXTENSIONS
 from peaklens_core.io.workbook import WORKBOOK_EXTENSIONS
 from peaklens_core.parallel import Progress
+from peaklens_core.plate import Plate
 from peaklens_core.signatures import compounds
 
 
@@ -75,7 +76,9 @@ class PlateDialog(Dialog):
             "plate_unload": lambda level: state.param.update({PUBLISHED[int(level)]: None}),
             "plate_want": self._want,
         }
-        state.watch(lambda: self._want(""), "dialog", "loaded", shown_in="plate")
+        # At once, even while hidden: a file that is on its way was meant for the earlier plate.
+        state.param.watch(lambda *_: self._want(""), "loaded")
+        state.watch(lambda: self._want(""), "dialog", shown_in="plate")
         watched = "loaded", *PUBLISHED.values(), self.param.wanted, self.param.message
         state.watch(self._draw, *watched, shown_in="plate")
 
@@ -119,6 +122,7 @@ class PlateDialog(Dialog):
 
     def _want(self, kind: str) -> None:
         self.param.update(wanted=kind, message="")
+        self.drop_zone.stop()
         if wanted := WANTED.get(kind):
             is_plate = kind == "replicate"
             self.drop_zone.expect(wanted.what, limit=wanted.limit, several=is_plate)
@@ -162,6 +166,6 @@ def _path(source: Path | Upload) -> Path:
     return source.path if isinstance(source, Upload) else source
 
 
-def _published(source: Path | Upload, plate: Any, progress: Progress) -> Published:
+def _published(source: Path | Upload, plate: Plate, progress: Progress) -> Published:
     progress(f"Reading {_path(source).name}", 0.0)
     return read_published(_path(source), plate)

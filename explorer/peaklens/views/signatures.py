@@ -131,6 +131,7 @@ class SignaturesTab(Viewer):
             tops=[list(table.iloc[rows].itertuples()) for rows in extreme_rows(z, TOP_GENES)],
             largest=np.nanmax(np.abs([*z, STRONG_Z])),
             strong=int((np.abs(z) >= STRONG_Z).sum()),
+            at_ceiling=int((np.abs(z) > scores.ceiling - 0.005).sum()),
             changed=int(table["differs"].sum()),
             reach=self._heat.reach,
             scale=", ".join(theme.diverging(state.dark)[::8]),

@@ -31,6 +31,7 @@ class DropZone(Fragment):
         self._state, self._place, self._arrived, self._failed = state, place, arrived, failed
         self._upload: Upload | None = None
         self._drop = 0
+        state.handlers[f"{place}_upload"] = self._take
         state.handlers[f"{place}_stop_upload"] = lambda _: self.stop()
         self.expect("")
 
