@@ -86,7 +86,7 @@ class ZscoresLesson(Lesson):
         The **z-score** is the chance that $r$ beats the gene's rank $R$ in a random well, put on
         the scale of a bell curve $\Phi$. Zero is usual, and beyond ±2 is rare:
 
-        $$z = \Phi^{-1}(P(r > R)), \quad z \le \Phi^{-1}(1 - \tfrac{1}{2n})$$
+        $$z = \Phi^{-1}(P(r > R)), \quad \left|z\right| \le \Phi^{-1}(1 - \tfrac{1}{2n})$$
 
         An unsure peak wins about half the time, so its z is near zero. And the best of $n$ wells
         still ties with itself, so z has a **ceiling**.
