@@ -146,6 +146,7 @@ def test_downloading_in_the_browser(chromium_browser, sample_server, tmp_path):
     [folder] = tmp_path.iterdir()
     recorded = manifest(folder)
     assert recorded["formats"] == ["gct", "report"]
-    expected = analyze(read_plate(recorded["inputs"][0]), **recorded["settings"]).expression
+    plate, decisions = read_plate(*recorded["inputs"]), recorded["decisions"]
+    result = analyze(plate, decisions=[Decision(**d) for d in decisions], **recorded["settings"])
     levels = read_gct(next(folder.glob("*_GEX_*"))).values
-    assert np.isclose(levels, expected, rtol=1e-3).mean() > 0.999  # other tests leave decisions
+    assert np.allclose(levels, result.expression, rtol=1e-3, equal_nan=True)

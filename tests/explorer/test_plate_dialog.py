@@ -29,6 +29,7 @@ def test_the_design_says_where_it_came_from_and_can_be_overridden(tmp_path):
     folder = write_plate(tmp_path, wells=2, failed=[])
     next(folder.glob("*.chip")).unlink()
     screen = menu(folder)
+    screen.state.tune(method="kmeans")  # the quickest on a whole assay
     assert "From the plate's name: epsilon pool, revision R2" in screen.text
     screen.act("plate_revision", "R1")
     screen.act("plate_ratio", "1,67")
@@ -48,6 +49,7 @@ def test_a_plate_map_and_a_chip_file_are_attached_for_good(tmp_path):
     folder = write_plate(tmp_path, wells=2, failed=[])
     chip = next(folder.glob("*.chip")).rename(tmp_path / "own.chip")
     screen = menu(folder)
+    screen.state.tune(method="kmeans")
     attach(screen, "plate_map", {"notes.csv": b"a,b\n1,2\n"})
     assert "notes.csv" in screen.view.message
     screen.drop({"other.csv": b"well,pert_iname\nP24,aspirin\n"})

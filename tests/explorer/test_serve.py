@@ -40,6 +40,7 @@ def session_content(server, **headers):
     async def pull():
         address = f"ws{server.url.removeprefix('http').rstrip('/')}/ws"
         link = await websocket_connect(address, subprotocols=["bokeh", token])
+        assert "ACK" in await link.read_message()
         for part in ({"msgid": "1", "msgtype": "PULL-DOC-REQ"}, {}, {}):
             await link.write_message(json.dumps(part))
         while '"doc"' not in str(message := await link.read_message()):
@@ -66,12 +67,15 @@ def peaklens_serve(folder, *options):
     opener.chmod(0o700)
     command = [sys.executable, "-m", "peaklens", "serve", "--port", "0", *map(str, options)]
     env = os.environ | {"BROWSER": str(opener)}
-    with subprocess.Popen(command, cwd=folder, env=env, stdout=subprocess.PIPE, text=True) as run:
+    log = folder / "server.log"
+    with log.open("w") as errors:
+        run = subprocess.Popen(command, cwd=folder, env=env, stdout=subprocess.PIPE, stderr=errors)
+    with run:
         try:
-            url = re.search(r"http://\S+", run.stdout.readline())[0]
-            yield SimpleNamespace(url=url, port=urlsplit(url).port, process=psutil.Process(run.pid))
+            url = re.search(r"http://\S+", run.stdout.readline().decode())[0]
+            yield SimpleNamespace(url=url, port=urlsplit(url).port, pid=run.pid, log=log)
             run.send_signal(signal.SIGINT)
-            assert run.wait(120) == 0
+            assert run.wait(120) == 0 and "Traceback" not in log.read_text()
         finally:
             run.kill()
 
@@ -84,7 +88,9 @@ def test_a_login_signs_decisions_and_stays_inside_the_data_root(chromium_browser
     options = plate, "--workspace", "work", "--data-root", "data", "--login", "users.json"
     with peaklens_serve(tmp_path, *options) as server:
         listening = [
-            at.laddr.ip for at in server.process.net_connections() if at.status == "LISTEN"
+            at.laddr.ip
+            for at in psutil.Process(server.pid).net_connections()
+            if at.status == "LISTEN"
         ]
         assert listening == ["127.0.0.1"] and fetch(server)[0] == 302
         with visit(chromium_browser, server, wait=False) as page:
