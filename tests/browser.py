@@ -91,7 +91,7 @@ def visit(browser, server, query="", *, size=(1440, 900), dark=False, guide=Fals
     )
     context.set_default_timeout(PATIENCE * 1000)
     if not guide:
-        context.add_init_script("localStorage.setItem('peaklens-guided', 'yes')")
+        context.add_init_script("location.host && localStorage.setItem('peaklens-guided', 'yes')")
     page, faults = context.new_page(), []
     own = (f"http://127.0.0.1:{server.port}/", "data:", "blob:")
     page.on("console", lambda note: note.type == "error" and faults.append(note.text))

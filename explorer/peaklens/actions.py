@@ -87,7 +87,8 @@ ACTIONS = {
                    _decide("swap")),
     "hump": Action(DECIDE, "Other hump", ("O",), "Take the joint posterior's other hump",
                    Curator.take_hump),
-    "no_call": Action(DECIDE, "No call", ("N",), "No call: leave both values missing", _decide("no_call")),
+    "no_call": Action(DECIDE, "No call", ("N",), "No call: leave both values missing",
+                      _decide("no_call")),
     **{
         f"take_{method}": Action(DECIDE, "Take", (str(key),),
                                  f"Take the {METHOD_LABELS[method]} call",

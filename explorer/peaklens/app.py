@@ -1,10 +1,12 @@
 """The page: its frame, its tabs and dialogs, and the way from an action to its handler."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
+from weakref import WeakMethod
 
 import panel as pn
 import panel_material_ui as pmui
@@ -66,10 +68,12 @@ def create_app(
     }
     url = {key: value for key, value in url.items() if not key.startswith("bokeh-")}
     state = State(workspace, document=document, url=url, access=access)
-    app = App(state)
     state.open(_asked_for(state) or (Location(path, name) if path else DEMO))
-    document.add_periodic_callback(partial(_poll, state), POLL)
-    document.on_session_destroyed(lambda _: state.close())
+    app = App(state)
+    # Panel may keep a document after its session, and it must not keep the plate too.
+    poll, close = WeakMethod(state.poll), WeakMethod(state.close)
+    document.add_periodic_callback(lambda: (method := poll()) and method(), POLL)
+    document.on_session_destroyed(lambda _: (method := close()) and method())
     return app.page
 
 
@@ -88,11 +92,6 @@ def _asked_for(state: State) -> Location | None:
             except InputError:
                 continue
     return None
-
-
-def _poll(state: State) -> None:
-    state.expire_notices()
-    state.attempt(state.refresh)
 
 
 class App:
@@ -130,7 +129,7 @@ class App:
         )
         with pn.util.edit_readonly(self.page):
             self.page.busy = False  # or every event of every session would redraw the page
-        self._handlers = {
+        self._handlers: dict[str, Callable[[Any], Any]] = {
             "hello": self._greet,
             "key": self._press,
             "action": lambda name: self._run(ACTIONS[name]),

@@ -110,8 +110,11 @@ class Curator(param.Parameterized):
         self.visit(decision)
 
     def visit(self, decision: Decision) -> None:
-        elsewhere = decision.wells and self.state.well not in decision.wells
-        self.state.inspect(decision.wells[0] if elsewhere else None, decision.color)
+        state = self.state
+        elsewhere = decision.wells and state.well not in decision.wells
+        state.select(decision.wells[0] if elsewhere else None, decision.color)
+        on_quality = decision.color is None and state.tab == "quality"
+        state.param.update(tab="quality" if on_quality else "inspect", dialog="")
         self.review.resume_here()
 
     def next_scope(self) -> None:

@@ -14,7 +14,7 @@ import param
 from panel.custom import Children, JSComponent
 
 STATIC = Path(__file__).parent / "static"
-SCRIPTS = ("fragment.js", "gestures.js", "saving.js", "shell.js")
+SCRIPTS = ("fragment.js", "gestures.js", "repaint.js", "saving.js", "shell.js")
 
 
 def number(value: float | None, spec: str = ".2f") -> str:

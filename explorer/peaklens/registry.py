@@ -87,7 +87,9 @@ def load(
     after its last session has closed, until another plate takes that place.
     """
     others = tuple(load(other, workspace, progress).plate for other in pooled)
-    raw = _reads.get((location, _fingerprint(location)), lambda: _read(location, progress))
+    path, files = location.path, _fingerprint(location)
+    read = _reads.get((path, location.name, files), lambda: _read(location, progress))
+    raw = _reads.get((path, read.name, files), lambda: read)  # one copy, asked for by name or not
     design = workspace.work(raw).design()
     key = id(raw), design, tuple(map(id, others)), workspace.folder
     loaded = _loaded.get(key, lambda: LoadedPlate(raw, design, others, workspace))

@@ -192,6 +192,6 @@ class Review(param.Parameterized):
 
 
 def _item(row: dict[str, Any]) -> Item:
-    size, z_change = row.get("chance", row.get("wrong_wells")), row.get("z_change", 0.0)
+    size, z_change = (row["chance"], row["z_change"]) if "well" in row else (row["wrong_wells"], 0)
     where = row.get("well", ""), int(row["color"])
     return Item(*where, row["genes"], row["reasons"], size, z_change, bool(row["reviewed"]))

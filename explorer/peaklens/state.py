@@ -192,6 +192,10 @@ class State(Session):
             self.decisions = decisions
             self._recompute(interrupt=False)
 
+    def poll(self) -> None:
+        self.expire_notices()
+        self.attempt(self.refresh)
+
     def when_current(self, call: Callable[[Result], None]) -> None:
         """Call `call(result)` once, as soon as the result follows from what is on the page."""
 
@@ -234,7 +238,7 @@ class State(Session):
         self.jobs.cancel()
         self._revision, self.committed, self._baseline = revision, settings, None
         self._draft, self._replicate_plates = None, []
-        asked = self.url
+        asked, first = self.url, self.plate is None
         with param.parameterized.batch_call_watchers(self):
             if self.plate is None or self.plate.digest != plate.digest:
                 self.param.update(published_expression=None, published_zscores=None, wells=())
@@ -247,10 +251,16 @@ class State(Session):
             with suppress(ValueError):  # the address may name a peak that this plate lacks
                 self.select(asked.get("well"), int(asked.get("color", self.color)))
         self.set_url(plate=plate.digest[:12] if location.path else location.name)
+        if first and asked.get("plate", self.url["plate"]) != self.url["plate"]:
+            self.notify(
+                f"The link is to a plate that is not here. This is {plate.name}.", "warning"
+            )
         if notice := work.notice():
             self.notify(notice, "warning")
         if location.path:
-            self.attempt(partial(self._save, lambda: self.workspace.remember(plate, location.path)))
+            self.attempt(
+                partial(self._save, partial(self.workspace.remember, plate, location.path))
+            )
         self._recompute(interrupt=True)
 
     def _not_opened(self, message: str) -> None:

@@ -67,7 +67,8 @@ def test_every_method_draws_every_kind_of_colour(page):
 
 def test_sessions_share_the_plate_but_not_selection_or_held_sliders(page, curated_folder):
     other = Page(curated_folder, well="a7", color="13")
-    assert other.state.result is page.state.result
+    by_name = registry.load(registry.Location(curated_folder, NAME), Workspace())
+    assert other.state.result is page.state.result and by_name is page.state.loaded
     assert other.peak == ("A07", 13) != page.peak
     page.act("slide", ["nu", 0.9])
     other.state.refresh()
@@ -101,6 +102,10 @@ def test_changed_files_are_read_again_and_left_out_ones_are_named(curated_folder
     assert "1 file left out" in page.text
     page.act("dialog", "problems")
     assert f"{NAME}_A04.lxb" in page.text and "empty" in page.text
+
+
+def test_a_link_to_another_plate_is_not_followed_silently(curated_folder):
+    assert "not here" in Page(curated_folder, plate="0123456789ab").messages[0]
 
 
 def test_a_path_that_cannot_be_opened_says_why(tmp_path):

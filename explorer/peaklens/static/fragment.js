@@ -10,6 +10,7 @@ function patch(node, wanted) {
     return
   }
   const chosen = wanted.value
+  if (node.dataset.edition !== wanted.dataset.edition) node.scrollTop = 0 // a new list
   for (const {name} of [...node.attributes]) {
     if (!wanted.hasAttribute(name)) node.removeAttribute(name)
   }
@@ -71,8 +72,9 @@ function mount({model, el}) {
   const mark = () => {
     el.querySelector("[aria-current]")?.removeAttribute("aria-current")
     const marked = model.mark && el.querySelector(`[data-key="${model.mark}"]`)
-    if (marked) marked.setAttribute("aria-current", "true")
-    return marked
+    if (!marked) return
+    marked.setAttribute("aria-current", "true")
+    requestAnimationFrame(() => marked.scrollIntoView({block: "nearest"}))
   }
   const show = () => {
     const template = document.createElement("template")
@@ -83,10 +85,7 @@ function mount({model, el}) {
   show()
   model.get_child("parts").forEach((part, i) => el.querySelector(`[data-slot="${i}"]`).append(part))
   model.on("html", show)
-  model.on("mark", () => {
-    const marked = mark()
-    if (marked) requestAnimationFrame(() => marked.scrollIntoView({block: "nearest"}))
-  })
+  model.on("mark", mark)
   if (!fragments.has(el)) listen(el, window.peaklens.send)
   fragments.add(el)
 }

@@ -14,12 +14,13 @@ function gripped(event, handles) {
 function gesture(event, {action, axes, box, handles}) {
   const {x, y, origin: plot} = event
   const shift = Boolean(event.modifiers?.shift)
+  const surface = Bokeh.index.find_one(plot).canvas_view.events_el
+  if (event.event_name !== "mousemove") surface.blur() // or Bokeh frames the figure
   switch (event.event_name) {
     case "tap":
       return window.peaklens.send(action, {x, y, shift})
     case "mousemove":
-      Bokeh.index.find_one(plot).canvas_view.events_el.style.cursor =
-        gripped(event, handles) === null ? "crosshair" : "ew-resize"
+      surface.style.cursor = gripped(event, handles) === null ? "crosshair" : "ew-resize"
       return
     case "panstart":
       drag = {x, y, handle: gripped(event, handles)}

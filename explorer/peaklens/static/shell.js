@@ -77,6 +77,7 @@ export function render(context) {
   const {model} = context
   const channel = openChannel(model)
   window.peaklens = {...channel, mount, gesture}
+  lightenRepaints()
   sheet.replaceSync(model.css)
   document.adoptedStyleSheets = [sheet]
   mount(context)

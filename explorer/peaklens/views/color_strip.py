@@ -16,6 +16,7 @@ from peaklens.views.plotting import (
     small_figure,
     source,
     steady_ticks,
+    tooltip,
 )
 from peaklens_core.assay import ROLES
 from peaklens_core.curation import masked_reads
@@ -42,12 +43,13 @@ class ColorStrip:
             "image", -0.5, "y", "width", "height", source=self._image, color_mapper=self._shades
         )
         plot.vspan("x", source=self._changes, line_color=theme.WARNING, alpha=0.18, line_width=2)
-        self._line = plot.vspan("x", source=self._cursor, line_width=1.5)
+        # As an overlay it moves without the rest being painted again.
+        self._line = plot.vspan("x", source=self._cursor, line_width=1.5, level="overlay")
         self._dots = [
             plot.scatter("x", role, source=self._calls, size=3.5, color=color, line_color=None)
             for role, color in zip(ROLES, theme.GENE_COLORS, strict=True)
         ]
-        plot.add_tools(HoverTool(tooltips="@name", renderers=self._dots, limit=1))
+        plot.add_tools(HoverTool(tooltips=tooltip("@name"), renderers=self._dots, limit=1))
         send_gestures(plot, tap="strip_tap", drag="strip_drag", axes="y")
         state.handlers |= {"strip_tap": self._tapped, "strip_drag": self._dragged}
         self._pictured: Any = None

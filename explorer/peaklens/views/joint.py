@@ -26,7 +26,7 @@ class JointPlot:
     def __init__(self) -> None:
         plot = self._plot = small_figure("Major (log₂)", "Minor (log₂)")
         for axis in plot.axis:
-            axis.ticker.update(desired_num_ticks=4, min_interval=0.1)
+            axis.ticker.update(desired_num_ticks=3, min_interval=0.1)
         plot.yaxis.formatter = steady_ticks(4, 1)
         self._shades = LinearColorMapper(theme.sequential(False), low=0, high=255)
         self._image, self._call = source("image", "x", "y", "size"), source("x", "y")
@@ -46,7 +46,7 @@ class JointPlot:
             return
         left, right, bottom, top = posterior.joint_extent
         image = np.uint8(255 * posterior.joint**SHADE_POWER)
-        self._image.data = {"image": [image], "x": [left], "y": [bottom], "size": [right - left]}
+        fill(self._image, image=[image], x=[left], y=[bottom], size=[right - left])
         fill(self._call, x=[float(call[0])], y=[float(call[1])])
         restyle(self._shades, palette=theme.sequential(dark))
         set_range(self._plot.x_range, left, right)

@@ -72,7 +72,7 @@ class ModelPanel:
             "slid": lambda change: self._slide(*change, save=True),
             "let_go": lambda _: state.tune(),
             "typed": lambda change: self._type(*change),
-            "reset": lambda _: state.tune(**dict.fromkeys(SLIDERS)),
+            "reset": lambda _: state.tune(save=True, **dict.fromkeys(SLIDERS)),
             "adopt": lambda _: state.tune(**vars(state.saved_settings)),
             "peak": lambda peak: state.inspect(peak.split()[0], gene=peak.split(maxsplit=1)[1]),
         }

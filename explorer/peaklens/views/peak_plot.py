@@ -32,8 +32,8 @@ class PeakPlot:
 
         bars = {"x": "x", "width": BIN_WIDTH * 0.9, "source": self._bars, "line_color": None}
         self._reads = plot.vbar(top="count", color=theme.NEUTRAL, alpha=0.45, **bars)
-        hatch = {"hatch_pattern": "/", "hatch_scale": 5, "hatch_color": theme.NEUTRAL}
-        plot.vbar(bottom="count", top="total", fill_color=None, **hatch, **bars)
+        hollow = bars | {"fill_color": None, "line_color": theme.NEUTRAL, "line_dash": "dotted"}
+        plot.vbar(bottom="count", top="total", **hollow)
         self._posteriors = [
             plot.varea("x", 0, role, source=self._curves, color=color, alpha=0.5)
             for role, color in zip(ROLES, theme.GENE_COLORS, strict=True)
@@ -65,8 +65,8 @@ class PeakPlot:
     ) -> None:
         """`calls` maps each gene's name to its position. `extras` names some of `OPTIONAL`."""
         bars, curves = data.bars, {k: np.float32(v) for k, v in data.curves.items()}
-        total = bars["count"] + bars["masked"]
-        fill(self._bars, x=bars["x"].tolist(), count=bars["count"].tolist(), total=total.tolist())
+        total = np.where(bars["masked"], bars["count"] + bars["masked"], np.nan)
+        fill(self._bars, x=bars["x"].tolist(), count=bars["count"].tolist(), total=total)
         fill(self._curves, **{name: np.nan_to_num(curves[name]) for name in self._curves.data})
         drawn = [(kind, role) for kind in extras for role in range(2)]
         fill(

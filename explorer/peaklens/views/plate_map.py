@@ -11,7 +11,15 @@ from bokeh.palettes import Category20
 from peaklens import theme
 from peaklens.fragment import Fragment, number, render
 from peaklens.state import State
-from peaklens.views.plotting import fill, restyle, send_gestures, set_range, small_figure, source
+from peaklens.views.plotting import (
+    fill,
+    restyle,
+    send_gestures,
+    set_range,
+    small_figure,
+    source,
+    tooltip,
+)
 from peaklens_core.analysis import Result
 from peaklens_core.signatures import treatments
 from peaklens_core.wells import ROW_LETTERS, well_position
@@ -73,6 +81,7 @@ class PlateMap(param.Parameterized):
             plot.scatter("x", "y", "size", marker="marker", source=self._marks, alpha=0.65),
             plot.rect("x", "y", 1, 1, source=self._outlines, fill_color=None, line_width="width"),
         ]
+        self._inked[1].level = "overlay"  # it moves without the rest being painted again
         self._hover = HoverTool(renderers=[wells], tooltips="@name", limit=1)
         plot.add_tools(self._hover)
         send_gestures(plot, tap=f"{place}_map_tap", drag=f"{place}_map_drag")
@@ -150,8 +159,7 @@ class PlateMap(param.Parameterized):
         shading = self.shading()
         fill(self._wells, value=np.float32(shading.values))
         restyle(self._shades, palette=shading.palette, low=shading.low, high=float(shading.high))
-        lines = "<b>@name</b>", shading.tooltip, "@verdict"
-        self._hover.tooltips = "".join(f"<div>{line}</div>" for line in lines)
+        restyle(self._hover, tooltips=tooltip("<b>@name</b>", shading.tooltip, "@verdict"))
         self.view.html = render(
             "plate_map",
             state=state,

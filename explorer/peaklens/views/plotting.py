@@ -44,9 +44,18 @@ def fill(target: ColumnDataSource, **columns: Any) -> None:
 
 
 def _same(old: Any, new: Any) -> bool:
-    if isinstance(old, np.ndarray) and isinstance(new, np.ndarray):
-        return np.array_equal(old, new, equal_nan=True)
-    return isinstance(old, list) and isinstance(new, list) and repr(old) == repr(new)
+    if isinstance(old, np.ndarray) or isinstance(new, np.ndarray):
+        return np.array_equal(old, new, equal_nan=np.asarray(new).dtype.kind == "f")
+    if isinstance(old, list) and isinstance(new, list):
+        return len(old) == len(new) and all(map(_same, old, new))
+    return bool(old == new)
+
+
+def tooltip(*lines: str) -> str:
+    """A hover template in the page's type and colours. Bokeh escapes the values."""
+    look = "font-size: 12px; color: var(--pl-ink); background: var(--pl-card)"
+    rows = "".join(f"<div>{line}</div>" for line in lines)
+    return f'<div style="{look}; margin: -5px; padding: 4px 7px">{rows}</div>'
 
 
 def restyle(model: Any, **values: Any) -> None:
