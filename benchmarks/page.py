@@ -21,7 +21,8 @@ from browser import chromium, serve, settle, visit
 # Starts a clock in the page at the next real input. It stops once the server has answered,
 # `selector` has a match (if there is one), every figure has painted and that frame is done.
 STOPWATCH = """(selector) => {
-  const figures = [...Bokeh.index.all_views()].filter((view) => view.model.type === "Figure")
+  const figures = () => [...Bokeh.index.all_views()].filter(({model}) => model.type === "Figure")
+  const known = figures()
   const find = (root) => root.querySelector(selector) ||
     [...root.querySelectorAll("*")].some((el) => el.shadowRoot && find(el.shadowRoot))
   const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms))
@@ -30,16 +31,17 @@ STOPWATCH = """(selector) => {
       addEventListener(type, (event) => resolve(event.timeStamp), {capture: true, once: true})
     }
   })
-  window.elapsed = input.then(async (start) => {
+  const stuck = pause(60000).then(() => Promise.reject(new Error("no answer in a minute")))
+  const painted = input.then(async (start) => {
     do await pause(1)
     while (!peaklens.answered())
     while (selector && !find(document)) await pause(10)
-    const all = selector ? [...Bokeh.index.all_views()] : figures
-    await Promise.all(all.map((view) => view.ready))
-    await new Promise(requestAnimationFrame)
-    await pause(0)
+    const unpainted = (view) => view._needs_paint && view.el.checkVisibility()
+    do await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)))
+    while ((selector ? figures() : known).some(unpainted))
     return performance.now() - start
   })
+  window.elapsed = Promise.race([painted, stuck])
 }"""
 CURRENT = "#status[data-current=yes]"
 
@@ -60,6 +62,7 @@ class Clock:
             "server_cpu_s": round((sum(self.server.cpu_times()[:2]) - before) / len(times), 3),
             "count": len(times),
         }
+        print(name, self.figures[name], file=sys.stderr)
 
 
 def timed(page, act, until=""):
