@@ -59,6 +59,10 @@ class Fragment(JSComponent):
     def _linked_properties(self) -> tuple[str, ...]:
         return ()  # the browser changes none of them
 
+    def _patch_datamodel_ref(self, data: Any, ref: str) -> None:
+        """Panel's tag for cleaning up, without its search of all parts: each tags itself."""
+        data.tags = [f"__ref:{ref}"]
+
     def _update_model(self, events: Any, msg: Any, root: Any, model: Any, *others: Any) -> None:
         if "parts" in events or not msg.keys() <= model.data.properties():
             super()._update_model(events, msg, root, model, *others)

@@ -27,12 +27,13 @@ class ReplicatePeaks(param.Parameterized):
         plot = self.figure = small_figure(INTENSITY_LABEL, "Reads")
         plot.yaxis.ticker = []
         self._bars, self._names = source("x", "bottom", "top"), source("x", "y", "text")
-        self._calls = source("x", "bottom", "top", "color", "text", "align")
+        self._calls = source("x", "bottom", "top", "color", "text", "edge", "offset")
         bars = {"color": theme.NEUTRAL, "alpha": 0.45, "line_color": None}
         plot.vbar("x", BIN_WIDTH * 0.9, "top", "bottom", source=self._bars, **bars)
         plot.segment("x", "bottom", "x", "top", color="color", line_width=2, source=self._calls)
         text = {"text_font_size": "11px", "text_baseline": "top"}
-        plot.text("x", "top", "text", color="color", text_align="align", source=self._calls, **text)
+        scores = {"text_align": "right", "x_offset": "offset", "source": self._calls}
+        plot.text("edge", "top", "text", color="color", **scores, **text)
         plot.text("x", "y", "text", color=theme.NEUTRAL, x_offset=4, source=self._names, **text)
         state.param.watch(lambda *_: self.param.update(results=None), ["loaded", "replicates"])
         state.watch(self._fetch, "result", "replicates", self.param.shown, shown_in="inspect")
@@ -69,13 +70,15 @@ class ReplicatePeaks(param.Parameterized):
             name = parse_plate_name(plate.name).replicate or plate.name
             dropped = "" if result.quality.at[well, "kept"] else " (well dropped)"
             names.append((span[0], floor + 0.9, f"{name}{' (open)' * (index == 0)}{dropped}"))
-            calls += self._calls_of(result, genes, floor)
+            calls += self._calls_of(result, genes, floor, span[1])
         for target, rows in (self._bars, bars), (self._calls, calls), (self._names, names):
             fill(target, **{name: [row[i] for row in rows] for i, name in enumerate(target.data)})
         set_range(self.figure.x_range, *span)
         set_range(self.figure.y_range, -len(results), 0)
 
-    def _calls_of(self, result: Result, genes: Any, floor: int) -> list[tuple[Any, ...]]:
+    def _calls_of(
+        self, result: Result, genes: Any, floor: int, edge: float
+    ) -> list[tuple[Any, ...]]:
         """A replicate of another revision may hold other genes on this colour."""
         assay, column = result.plate.assay, result.plate.well_index(self._state.well)
         rows = assay.genes.index.get_indexer(genes)
@@ -86,8 +89,9 @@ class ReplicatePeaks(param.Parameterized):
                 floor,
                 floor + 0.9,
                 theme.GENE_COLORS[role],
-                f"  z {number(result.levels.z[row, column], '+.1f')}  ",
-                "right" if role == np.argmin(positions) else "left",
+                f"z {number(result.levels.z[row, column], '+.1f')}",
+                edge,
+                50 * (role + 1 - len(rows)),
             )
             for role, row in enumerate(rows)
             if row >= 0 and assay.gene_colors[row] == self._state.color
