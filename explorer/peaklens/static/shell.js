@@ -8,7 +8,7 @@ function openChannel(model) {
   let waiting = []
   let sent = model.answered
   let alarm = null
-  let ready = false
+  let ready = model.document.is_idle
   const warn = (silent) => document.documentElement.style.setProperty("--pl-silent", silent)
   const flush = () => {
     if (!ready || sent !== model.answered || !waiting.length) return
