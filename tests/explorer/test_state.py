@@ -125,3 +125,13 @@ def test_published_values_and_replicates_are_shown(tmp_path):
     page.act("across", "replicates")
     assert [other.plate.name for other in state._replicate_plates] == [NAME.replace("X1", "X2")]
     assert page.messages == []
+
+
+def test_a_single_well_without_a_map_and_colours_without_reads(curated_folder, tmp_path):
+    page = Page(shutil.copy(curated_folder / f"{NAME}_A05.lxb", tmp_path), color="400")
+    assert page.state.current and "0 reads" in page.text
+    page.press("ArrowRight", "A")
+    page.state.select(color=11)
+    page.press("3", "Q", "J", "H")
+    assert page.messages == []
+    assert [decision.action for decision in page.state.decisions] == ["accept", "take"]
