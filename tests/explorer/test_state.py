@@ -128,7 +128,8 @@ def test_published_values_and_replicates_are_shown(tmp_path):
 
 
 def test_a_single_well_without_a_map_and_colours_without_reads(curated_folder, tmp_path):
-    page = Page(shutil.copy(curated_folder / f"{NAME}_A05.lxb", tmp_path), color="400")
+    well = shutil.copy(curated_folder / f"{NAME}_A05.lxb", tmp_path / f"{NAME}_A05.lxb")
+    page = Page(well, color="400")
     assert page.state.current and "0 reads" in page.text
     page.press("ArrowRight", "A")
     page.state.select(color=11)
