@@ -72,7 +72,7 @@ def test_marginals_match_the_dense_formula(seed, size):
 def test_fixed_bead_shares_match_the_dense_formula(seed, size):
     reads, model = random_case(seed, size)
     caller, level = BayesCaller(None, flat_background(1), model), level_for(size)
-    mixture = caller.mixture(0, level)._replace(stray_counts=0)
+    mixture = caller.mixture(0, level)._replace(counted=False)
     histogram = ColorReads(0, reads, np.array([0, size]))
     found = solve(histogram, caller.grid(level), mixture, caller.background, flat_prior(1))
     assert_same_marginals(found.posteriors.quantiles[:, 0], reads, model, counted=False)

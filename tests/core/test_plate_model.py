@@ -2,11 +2,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.stats import norm
 
 import real_data
 from peaklens_core import Parameters, Plate, analyze
 from peaklens_core.deconvolution import methods
-from peaklens_core.deconvolution.calls import HIGH, LOW
+from peaklens_core.deconvolution.calls import HIGH, LEVELS, LOW, MEDIAN
+from peaklens_core.deconvolution.plate_model.humps import hump_medians
+from peaklens_core.deconvolution.plate_model.tally import BAND_WIDTH
 from peaklens_core.plate import WellReads
 from peaklens_core.shape_fit import fit_peak_shape
 from peaklens_core.simulation import Knockdown, simulate_plate
@@ -64,6 +67,23 @@ def test_a_major_gene_with_two_humps_is_not_taken_for_two_genes():
     assert np.mean(np.abs(result.calls.position[rows] - [major, minor]) > 0.3) < 0.05
     published = result.retune(method="bayes").calls.position[rows]
     assert np.mean(np.abs(published - [major, minor]) > 0.3) > 0.3
+
+
+def test_the_third_band_of_a_real_colour_is_neither_a_gene_nor_a_lot(real_folder):
+    beads = list(real_data.load_beads(real_folder).items())[4::16]
+    plate = real_data.load_plate(real_folder, dict(beads))
+    result = analyze(plate)
+    major, minor = np.median(result.calls.position[plate.assay.rows[12]], axis=1)
+    assert 10.4 < major < 11 and 11.4 < minor < 12  # the band lies near 9
+    assert result.methods.model().bands[plate.assay.colors.index(12)].sum() * BAND_WIDTH > 0.15
+
+
+def test_a_call_lies_on_the_heavier_hump_of_its_posterior():
+    x = np.linspace(6, 12, 2000)
+    below = 0.52 * norm.cdf(x, 8, 0.1) + 0.48 * norm.cdf(x, 9, 0.1)
+    quantiles = np.interp(LEVELS, below, x).astype(np.float32)
+    assert quantiles[MEDIAN] > 8.15
+    assert hump_medians(quantiles[None, None])[0, 0] == pytest.approx(8, abs=0.03)
 
 
 def test_a_cached_fit_is_reused_and_a_damaged_one_is_replaced(tmp_path, monkeypatch):

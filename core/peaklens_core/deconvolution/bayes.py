@@ -19,7 +19,6 @@ from peaklens_core.settings import Parameters, check_limits
 
 LOWEST, HIGHEST = -4.0, 20.0  # the range of the flat prior, as in the authors' program
 WIDEST = 1.0  # σ(x) changes too fast at the dim end to be the grid's yardstick there
-STRAY_COUNTS = 3
 WELL_BACKGROUND_ONLY = np.tile(np.array([1, 0], np.float32), (SLOT_COUNT, 1))
 
 
@@ -42,9 +41,7 @@ class BayesCaller(PosteriorCaller):
         else:
             table, rows = _shape_table(self._shape, grid, np.unique(slots))
         share = self._shares(color)[0]
-        return Mixture(
-            table, table, rows, WELL_BACKGROUND_ONLY, share, model.alpha_c, STRAY_COUNTS, 1.0
-        )
+        return Mixture(table, table, rows, WELL_BACKGROUND_ONLY, share, model.alpha_c, True, 1.0)
 
     def prior(self, color: int) -> np.ndarray:
         return self._prior

@@ -43,7 +43,7 @@ class Mixture(NamedTuple):
     stray: np.ndarray  # float32
     share: float  # of the major gene; 1 if it is alone
     alpha_c: float
-    stray_counts: int  # how many to sum over, as Qiu et al. do, or 0 for fixed bead shares
+    counted: bool  # whether to sum over bead counts, as Qiu et al. do, or fix the shares
     narrowest: float  # peak, in the grid's peak widths
 
 
@@ -106,7 +106,8 @@ def _fill_prior(points: np.ndarray, prior: np.ndarray, span: float, out: np.ndar
     """
     centre, scale, flat = prior[0], prior[1], prior[2]
     for start in range(0, points.shape[1] - LANES, LANES):
-        offset, density = load(points[0], start) - centre, full(flat / span)
+        offset = load(points[0], start) - centre
+        density = full(offset, flat / span)
         for share, width in (
             (1 - SURPRISE_SHARE, scale + 0.0),
             (SURPRISE_SHARE, scale + SURPRISE_SCALE),
@@ -155,7 +156,7 @@ def _solve(
             s.prior[1, :LANES] = 1 / 8  # the absent gene spans one tile, whose mass must be 1
 
         h = Histogram(len(own), mixture.major, mixture.minor, stray, mixture.share, mixture.alpha_c)
-        count, top = find_mass(h, s, mixture.stray_counts, slack * h.size, likely_i, likely_j)
+        count, top = find_mass(h, s, mixture.counted, slack * h.size, likely_i, likely_j)
         whole, brighter = sum_tiles(s, m, count, top)
         left_out = h.size * math.log(h.share * (1 - h.alpha_c))
         out.evidence[well] = top / LOG2_E + math.log(whole) + left_out

@@ -13,7 +13,9 @@ from peaklens_core.deconvolution.tiles import (
     Tile,
     across,
     down,
+    down_strip,
     full,
+    largest,
     maximum,
     split,
     whole_power_of_two,
@@ -65,7 +67,7 @@ def fixed_mixture(h: Histogram, rows: np.ndarray, i: int, j: int, prior: Tile) -
     for first in range(0, h.size, READS_PER_RESCALE):
         for read in range(first, min(first + READS_PER_RESCALE, h.size)):
             read = unsigned(read)
-            rest = across(h.minor, rows[read] + j, minor_weight, h.stray[read] * stray_weight)
+            rest = across(h.minor, rows[read] + j) * minor_weight + h.stray[read] * stray_weight
             product = product * (down(h.major, rows[read] + i) + rest)
         product, removed = split(product)
         exponent = exponent + removed
@@ -77,27 +79,25 @@ def _with_strays(h: Histogram, rows: np.ndarray, i: int, j: int, strays: int) ->
     """log2 likelihood given a count of stray reads, summed over the count of major beads.
 
     The sum has a Gaussian closed form (docs/methods.md) in B = Σd and C = Σd². Here
-    N·d = 1/p - e, which leaves one division per read and cell.
+    N·d = (1 - e)/p, which leaves one division per read and cell.
     """
     n, p = h.size, h.share
     beta = min(strays / n, 0.999)
     minor_weight, stray_weight = np.float32((1 - p) / p), np.float32(beta / (1 - beta) / p)
-    scale, stray_scale = np.float32(1 / p**2), np.float32(stray_weight / p)
-    product, exponent = split(full(1))
-    sum_e, sum_e2 = full(0), full(0)
+    inverse_share = np.float32(1 / p)
+    nothing = full(down_strip(h.major, 0), 0)
+    (product, exponent), sum_e, sum_e2 = split(nothing + 1), nothing, nothing
     for first in range(0, n, READS_PER_RESCALE):
         for read in range(first, min(first + READS_PER_RESCALE, n)):
             read = unsigned(read)
-            row, stray = rows[read], h.stray[read]
-            m = down(h.major, row + i) + across(
-                h.minor, row + j, minor_weight, stray * stray_weight
-            )
-            e = across(h.minor, row + j, scale, stray * stray_scale) / m
+            minor, stray = across(h.minor, rows[read] + j), h.stray[read] * stray_weight
+            m = down_strip(h.major, rows[read] + i) + (minor * minor_weight + stray)
+            e = (minor * inverse_share + stray) / m
             product, sum_e, sum_e2 = product * m, sum_e + e, sum_e2 + e * e
         product, removed = split(product)
         exponent = exponent + removed
-    b = 1 / p - sum_e * (1 / n)
-    cv1 = 1 + (n / p**2 - sum_e * (2 / p) + sum_e2) * (p * (1 - p) / n)
+    b = (1 - sum_e * (1 / n)) * (1 / p)
+    cv1 = 1 + (n - sum_e * 2 + sum_e2) * ((1 - p) / p / n)
     scaled = product * 2.0**-HEADROOM
     constant = HEADROOM + n * math.log2(1 - beta)
     closed_form = b * b * (n * p * (1 - p) * LOG2_E / 2) / cv1
@@ -106,19 +106,26 @@ def _with_strays(h: Histogram, rows: np.ndarray, i: int, j: int, strays: int) ->
 
 @inner_kernel
 def counted_mixture(
-    h: Histogram, rows: np.ndarray, i: int, j: int, prior: Tile, terms: int
+    h: Histogram, rows: np.ndarray, i: int, j: int, prior: Tile, negligible: float
 ) -> Tile:
     """As `fixed_mixture`, but summed over bead counts (Qiu's equation 5).
 
-    The sum takes three counts of strays; with fewer `terms`, only the largest of them.
+    It does one strip of a tile: three running sums for all of it would not fit AVX2's registers.
+    The sum takes three counts of strays. It stops after the largest if that shows that all
+    of it lies below `negligible`.
     """
-    n = h.size
-    most = min(max(int(h.alpha_c * n + 0.5), 1) + 1, n)
-    fewest = max(int(h.alpha_c * n + 0.5), 1) - 1
-    log_weight, summed = 0.0, full(-1e30)
-    for strays in range(most, max(fewest, most - terms + 1) - 1, -1):
-        term = _with_strays(h, rows, i, j, strays) + log_weight
+    n, odds = h.size, (1 - h.alpha_c) / h.alpha_c
+    middle = max(int(h.alpha_c * n + 0.5), 1)
+    most, log_prior = min(middle + 1, n), log2(prior)
+    # One stray fewer multiplies the binomial weight by `odds`·k/(n - k + 1), and the likelihood
+    # by no more than about e.
+    growth = 3 * odds * most / (n - most + 1)
+    log_weight, summed = 0.0, full(prior, -1e30)
+    for strays in range(most, middle - 2, -1):
+        term = _with_strays(h, rows, i, j, strays) + log_prior + log_weight
         top = maximum(summed, term)
         summed = top + log2(exp2(summed - top) + exp2(term - top))
-        log_weight += math.log2(max(strays, 1) / (n - strays + 1) * (1 - h.alpha_c) / h.alpha_c)
-    return summed + log2(prior)
+        if strays == most and largest(summed) + math.log2(1 + growth + growth**2) < negligible:
+            break
+        log_weight += math.log2(odds * max(strays, 1) / (n - strays + 1))
+    return summed

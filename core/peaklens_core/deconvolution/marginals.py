@@ -101,7 +101,7 @@ def summarize(
     for start in range(first * SIDE, (last + 1) * SIDE + 2, LANES):
         store(m.logs, start, log2(maximum(load(mass, start), 2.0**-30)))
 
-    offset = across(SLICE_OFFSETS, 0, np.float32(1), np.float32(0))
+    offset = across(SLICE_OFFSETS, 0)
     origin = edges[s.blocks[0, gene] * LANES]
     whole = first_moment = second_moment = 0.0
     highest, mode_block = np.float32(0), first
@@ -127,18 +127,17 @@ def summarize(
     mode = mode_block * LANES
     while slices[mode] < highest * (edges[mode + 1] - edges[mode]) * np.float32(0.999999):
         mode += 1
-    level, below = 0, 0.0
+    level, below, wanted = 0, 0.0, LEVELS[0] * whole
     for block in range(first, last + 1):
-        if level < len(LEVELS) and below + m.block_mass[block] >= LEVELS[level] * whole:
-            running = below
-            for piece in range(unsigned(block * LANES), unsigned((block + 1) * LANES)):
-                running += slices[piece]
-                while level < len(LEVELS) and running >= LEVELS[level] * whole:
-                    beyond = (running - LEVELS[level] * whole) / slices[piece]
-                    end = edges[piece + unsigned(1)]
-                    quantiles[level] = end - min(beyond, 1.0) * (end - edges[piece])
-                    level += 1
-        below += m.block_mass[block]
+        running, below = below, below + m.block_mass[block]
+        for lane in range(LANES if below >= wanted else 0):
+            piece = unsigned(block * LANES + lane)
+            running += slices[piece]
+            while running >= wanted:
+                beyond, end = (running - wanted) / slices[piece], edges[piece + unsigned(1)]
+                quantiles[level] = end - min(beyond, 1.0) * (end - edges[piece])
+                level += 1
+                wanted = LEVELS[level] * whole if level < len(LEVELS) else np.inf
     shift = first_moment / whole
     variance = max(second_moment / whole - shift * shift, 0.0)
     return (edges[mode] + edges[mode + 1]) / 2, origin + shift, math.sqrt(variance)

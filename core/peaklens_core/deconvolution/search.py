@@ -5,13 +5,24 @@ From each, tiles are added for as long as their edges still hold mass, which fol
 overlapping peaks and the plateau of a gene that could be anywhere.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from peaklens_core.deconvolution.grid import STRIDE
 from peaklens_core.deconvolution.likelihood import Histogram, counted_mixture, fixed_mixture
-from peaklens_core.deconvolution.tiles import LANES, SIDE, across, down, largest, load, store
+from peaklens_core.deconvolution.tiles import (
+    LANES,
+    SIDE,
+    STRIP,
+    across,
+    down,
+    down_strip,
+    largest,
+    load,
+    store,
+)
 from peaklens_core.parallel import inner_kernel, signed, unsigned
 
 # In log2 units below the top of the posterior:
@@ -50,16 +61,28 @@ def new_search(points: int, reads: int) -> Search:
 
 @inner_kernel
 def _evaluate(
-    h: Histogram, rows: np.ndarray, prior: np.ndarray, i: int, j: int, terms: int, out: np.ndarray
+    h: Histogram,
+    rows: np.ndarray,
+    prior: np.ndarray,
+    i: int,
+    j: int,
+    counted: bool,
+    top: float,
+    out: np.ndarray,
 ) -> float:
     """Fill `out` with one tile of log2 posterior, and return its largest value."""
-    weights = down(prior, i) * across(prior, prior.shape[1] + j, np.float32(1), np.float32(0))
-    if terms:
-        tile = counted_mixture(h, rows, unsigned(i), unsigned(j), weights, terms)
+    minor_prior = across(prior, prior.shape[1] + j)
+    if counted:
+        for row in range(0, SIDE, STRIP):
+            weights = down_strip(prior, i + row) * minor_prior
+            strip = counted_mixture(
+                h, rows, unsigned(i + row), unsigned(j), weights, top - MODE_CUTOFF
+            )
+            store(out, row * SIDE, strip)
     else:
-        tile = fixed_mixture(h, rows, unsigned(i), unsigned(j), weights)
-    store(out, 0, tile)
-    return largest(tile)
+        tile = fixed_mixture(h, rows, unsigned(i), unsigned(j), down(prior, i) * minor_prior)
+        store(out, 0, tile)
+    return largest(load(out, 0))
 
 
 @inner_kernel
@@ -97,13 +120,13 @@ def _visit(s: Search, count: int, i: int, j: int) -> int:
 
 @inner_kernel
 def _flood(
-    h: Histogram, s: Search, terms: int, done: int, count: int, top: float
+    h: Histogram, s: Search, counted: bool, done: int, count: int, top: float
 ) -> tuple[int, float]:
     """Evaluate the queued tiles and those that they lead to."""
     while done < count:
         i, j, tile = s.blocks[done, 0], s.blocks[done, 1], s.tiles[done * LANES :]
         done += 1
-        best = _evaluate(h, s.fine_rows, s.prior, i * SIDE, j * SIDE, terms, tile)
+        best = _evaluate(h, s.fine_rows, s.prior, i * SIDE, j * SIDE, counted, top, tile)
         top = max(top, best)
         up = low = left = right = np.float32(-np.inf)
         for k in range(SIDE):
@@ -131,14 +154,18 @@ def _coarse_value(coarse: np.ndarray, rows: int, columns: int, i: int, j: int) -
 
 @inner_kernel
 def find_mass(
-    h: Histogram, s: Search, terms: int, slack: float, likely_i: int, likely_j: int
+    h: Histogram, s: Search, counted: bool, slack: float, likely_i: int, likely_j: int
 ) -> tuple[int, float]:
     """Fill `s.tiles` and `s.blocks`. Returns their count and the top of the log2 posterior.
 
-    `terms` is the number of stray counts to sum over, or 0 for fixed bead shares. `slack` is the
-    most by which the coarse grid can miss the height of a mode. The point (`likely_i`,
-    `likely_j`) is always looked at, unless it is negative.
+    `counted` sums over bead counts. `slack` is the most by which the coarse grid can miss the
+    height of a mode. The point (`likely_i`, `likely_j`) is always looked at, unless it is negative.
     """
+    rough = h
+    if counted:  # The coarse grid fixes the bead shares, which overstates the cost of an odd split.
+        slack -= h.size * math.log2(max(1 - h.share, 0.05)) / 4
+        strays = min(h.alpha_c + 1.5 / h.size, 0.5)
+        rough = Histogram(h.size, h.major, h.minor, h.stray, h.share, strays)
     first_i, rows = _coarse_span(h, s, h.major, h.share)
     first_j, columns = _coarse_span(h, s, h.minor, 1 - h.share) if h.share < 1 else (0, 1)
     for gene, first, blocks in (0, first_i, rows), (1, first_j, columns):
@@ -148,7 +175,7 @@ def find_mass(
     for tile in range(rows * columns):
         i, j = first_i + tile // columns * SIDE, first_j + tile % columns * SIDE
         out = s.coarse[tile * LANES :]
-        best = _evaluate(h, s.coarse_rows, s.coarse_prior, i, j, min(terms, 1), out)
+        best = _evaluate(rough, s.coarse_rows, s.coarse_prior, i, j, np.bool_(False), -np.inf, out)
         coarse_top = max(coarse_top, best)
 
     count, top = signed(0), -np.inf
@@ -169,7 +196,7 @@ def find_mass(
                     count = _visit(s, count, (first_i + i) >> 1, (first_j + j) >> 1)
         if done:
             count = _visit(s, count, likely_i >> 3, likely_j >> 3 if h.share < 1 else 0)
-        count, top = _flood(h, s, terms, done, count, top)
+        count, top = _flood(h, s, counted, done, count, top)
     for tile in range(count):
         s.seen[s.blocks[tile, 0], s.blocks[tile, 1]] = False
     return count, top

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import expit, logit
 
 from peaklens_core.deconvolution.background import Background
-from peaklens_core.deconvolution.calls import MEDIAN
 from peaklens_core.deconvolution.grid import SLOT_VALUES, STRIDE, Grid, make_grid, read_slots
 from peaklens_core.deconvolution.kernel import Mixture, Posteriors
+from peaklens_core.deconvolution.plate_model.humps import hump_medians
 from peaklens_core.deconvolution.plate_model.lots import WIDTH, shape_density
 from peaklens_core.deconvolution.posterior import PosteriorCaller
 from peaklens_core.deconvolution.tiles import LANES
@@ -33,7 +33,7 @@ class PlateModel:
 
 
 class PlateCaller(PosteriorCaller):
-    """Calls each peak at its posterior median, which lies in the heavier hump if there are two.
+    """Calls each peak at its posterior median, or that of the heavier hump if there are two.
 
     `parameters` replace the fitted ones. Each gene and colour keeps its place relative to them.
     """
@@ -62,13 +62,15 @@ class PlateCaller(PosteriorCaller):
         bands = self.model.bands[row] * np.float32((1 - alpha_c) / alpha_c)
         stray[:, 1] = self._sigma * bands.repeat(BAND_SLOTS)
         narrowest = float(np.sqrt(1 / np.mean(shapes[..., WIDTH] ** -2)))
-        return Mixture(major, minor, rows, stray, float(self._shares[row]), alpha_c, 0, narrowest)
+        return Mixture(
+            major, minor, rows, stray, float(self._shares[row]), alpha_c, False, narrowest
+        )
 
     def prior(self, color: int) -> np.ndarray:
         return self.model.priors[self._rows[color]]
 
     def estimate(self, posteriors: Posteriors) -> np.ndarray:
-        return posteriors.quantiles[:, :, MEDIAN].copy()
+        return hump_medians(posteriors.quantiles)
 
     def peak_curves(self, color: int, position: np.ndarray, x: np.ndarray) -> np.ndarray:
         row, grid, slots = self._rows[color], self.grid(0), read_slots(x)

@@ -7,13 +7,13 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from peaklens_core.deconvolution.background import Background
-from peaklens_core.deconvolution.grid import SLOTS_PER_LOG2, level_for
+from peaklens_core.deconvolution.grid import level_for
 from peaklens_core.deconvolution.kernel import solve
 from peaklens_core.deconvolution.plate_model import lots
-from peaklens_core.deconvolution.plate_model.caller import BAND_SLOTS, PlateCaller, PlateModel
+from peaklens_core.deconvolution.plate_model.caller import PlateCaller, PlateModel
 from peaklens_core.deconvolution.plate_model.guesses import Guesses, first_guesses
 from peaklens_core.deconvolution.plate_model.prior import learn_priors
-from peaklens_core.deconvolution.plate_model.tally import BAND_BINS, tally_reads
+from peaklens_core.deconvolution.plate_model.tally import BAND_BINS, BAND_WIDTH, tally_reads
 from peaklens_core.errors import InputError
 from peaklens_core.normalization import row_medians
 from peaklens_core.parallel import Progress, map_threads, silent
@@ -27,16 +27,17 @@ class Round(NamedTuple):
     margin: float  # log evidence per read by which a guess may trail the best and go on
 
 
-ROUNDS = (Round(3, 0.04), Round(3, 0.025), Round(3, 0.015), Round(1, 0.004), Round(1, 0))
+ROUNDS = (Round(3, 0.04), Round(3, 0.025), Round(3, 0.015), Round(2, 0.004), Round(2, 0))
 FEWEST_ROUND_WELLS = 64
 COARSER_LEVELS = 2  # the fit needs less resolution than the final calls
 STARTING_ALPHA, STARTING_NU_FACTOR = 0.02, 1.25
 UNSEEN_GAP = 1.0  # σ; lots that are closer than this just look like one wider lot
 CLEARLY_APART, USUAL_EXCESS, SMALLEST_EXCESS = 2.0, 0.1, 0.02  # log2
 GAP_WEIGHT = 1.3
+# A model's small misfits add up over reads, so a rare gap has to pay for itself read by read.
+OUTLANDISH_GAP, OUTLANDISH_COST = 5.5, 0.02
 RATIO_READS, RATIO_SHARE = 250, 0.2  # imaginary reads at the plate's ratio, as in `lots`
 BAND_READS = 500  # imaginary reads that are not strays
-BAND_WIDTH = BAND_SLOTS / SLOTS_PER_LOG2
 
 
 class Observed(NamedTuple):
@@ -118,14 +119,14 @@ def _rank(
     """Mark each colour's leading guess. Returns how far each one's log evidence trails it."""
     band_mass = (1 - parameters.alpha_c) * BAND_WIDTH * guesses.bands.sum(axis=1, dtype=float)
     score = np.nansum(evidence, axis=1, dtype=float) - reads * np.log1p(band_mass)
-    score -= _gap_cost(guesses, parameters)
+    score -= _gap_cost(guesses, reads, parameters)
     order = np.lexsort((-score, guesses.colors))
     leader = order[np.searchsorted(guesses.colors, guesses.colors)]
     guesses.leading = leader == np.arange(len(score))
     return score[leader] - score
 
 
-def _gap_cost(guesses: Guesses, parameters: Parameters) -> np.ndarray:
+def _gap_cost(guesses: Guesses, reads: np.ndarray, parameters: Parameters) -> np.ndarray:
     """The log prior against each guess's gap between its major lots.
 
     Where a colour's genes hardly vary, this alone tells the arrangements apart. Its scale is the
@@ -137,7 +138,8 @@ def _gap_cost(guesses: Guesses, parameters: Parameters) -> np.ndarray:
     excess = np.maximum(gap - UNSEEN_GAP, 0) * parameters.sigma(np.maximum(major, 4))
     clear = guesses.leading & (np.abs(major - minor) > CLEARLY_APART)
     usual = (excess[clear].sum() + 3 * USUAL_EXCESS) / (clear.sum() + 3)
-    return GAP_WEIGHT * excess / max(usual, SMALLEST_EXCESS)
+    outlandish = OUTLANDISH_COST * reads * np.maximum(gap - OUTLANDISH_GAP, 0)
+    return GAP_WEIGHT * excess / max(usual, SMALLEST_EXCESS) + outlandish
 
 
 def _update(

@@ -10,7 +10,8 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from peaklens_core.deconvolution.plate_model.lots import two_lots
-from peaklens_core.deconvolution.plate_model.tally import BAND_BINS
+from peaklens_core.deconvolution.plate_model.tally import BAND_BINS, BAND_WIDTH
+from peaklens_core.deconvolution.student import student_t
 from peaklens_core.normalization import row_medians
 from peaklens_core.plate import Plate
 from peaklens_core.settings import Parameters
@@ -18,6 +19,8 @@ from peaklens_core.settings import Parameters
 WIDEST_MAJOR = 1.8  # log2 between a major peak's quartiles, beyond which a guess is not tried
 SINGLE_LOT_SPREAD = 1.2  # σ between the quartiles of one lot
 SMALLEST_GAPS = 0.7, 0.3  # σ; lots that start together would never part
+WIDEST_GAP = 4.5  # σ; a hump that is further off may be a third band
+BAND_SHARE, BAND_SCALE = 0.25, 0.45
 STARTING_WIDTH, STARTING_BAND, STARTING_SD = 0.8, 0.0002, 0.15
 
 
@@ -56,21 +59,41 @@ def first_guesses(plate: Plate, parameters: Parameters) -> Guesses:
         (p / 2, 1 - q / 2, p / 4, 3 * p / 4),
         (0.5, 0.5, p / 4, 1 - p / 4),
     ]
-    position = np.array([[quantile(major), quantile(minor)] for major, minor, _, _ in levels])
-    spread = np.nan_to_num([row_medians(quantile(b) - quantile(a)) for _, _, a, b in levels])
+    major, minor, low, high = np.array([[quantile(at) for at in own] for own in levels]).swapaxes(
+        0, 1
+    )
+    spread = np.nan_to_num([row_medians(widths) for widths in high - low])
     spread[:2, ~paired], spread[2, ~paired] = np.inf, 0
     leading = spread.argmin(axis=0) == np.arange(3)[:, None]
-    row, arrangement = np.nonzero((leading | (spread < WIDEST_MAJOR)).T)
+    chosen = np.nonzero((leading | (spread < WIDEST_MAJOR)).T)[::-1]
+    arrangement, row = chosen
 
-    position = position[arrangement, :, row]
-    sigma = parameters.sigma(np.nan_to_num(row_medians(position[:, 0])))
-    gap = np.sqrt(np.maximum((spread[arrangement, row] / sigma) ** 2 - SINGLE_LOT_SPREAD**2, 0))
-    return Guesses(
+    position = np.stack([major[chosen], minor[chosen]], axis=1)
+    sigma = parameters.sigma(np.nan_to_num(row_medians(major[chosen])))
+    gap = np.sqrt(np.maximum((spread[chosen] / sigma) ** 2 - SINGLE_LOT_SPREAD**2, 0))
+    guesses = Guesses(
         colors[row],
         two_lots(np.maximum(gap[:, None] * [1, 0], SMALLEST_GAPS), STARTING_WIDTH),
         np.where(paired[row], p, 1.0),
         np.full((len(row), BAND_BINS), STARTING_BAND, np.float32),
         position,
         np.full_like(position, STARTING_SD**2),
-        leading[arrangement, row],
+        leading[chosen],
     )
+    ends = np.where(
+        arrangement[:, None] == 0, [high[chosen], low[chosen]], [low[chosen], high[chosen]]
+    )
+    return _with_bands(guesses, (gap > WIDEST_GAP) & (arrangement < 2), *ends)
+
+
+def _with_bands(
+    guesses: Guesses, wide: np.ndarray, outer: np.ndarray, inner: np.ndarray
+) -> Guesses:
+    """Also try each `wide` guess with its `outer` hump as a band of strays, not as a lot."""
+    order = np.repeat(np.arange(len(wide)), 1 + wide)
+    guesses, banded = guesses[order], np.diff(order, prepend=-1) == 0
+    offsets = (np.arange(BAND_BINS) + 0.5) * BAND_WIDTH - row_medians(outer)[wide, None]
+    guesses.bands[banded] += BAND_SHARE * student_t(offsets, BAND_SCALE, 30)
+    guesses.shapes[banded] = two_lots(np.array(SMALLEST_GAPS), STARTING_WIDTH)
+    guesses.position[banded, 0], guesses.leading[banded] = inner[wide], False
+    return guesses

@@ -49,9 +49,10 @@ def _fill_density(
     shape: np.ndarray, nu: float, height: float, offsets: np.ndarray, out: np.ndarray
 ) -> None:
     for start in range(0, len(offsets), LANES):
-        density = full(0)
+        x = load(offsets, start)
+        density = full(x, 0)
         for lot in shape:
-            z = (load(offsets, start) - lot[OFFSET]) * (1 / lot[WIDTH])
+            z = (x - lot[OFFSET]) * (1 / lot[WIDTH])
             bell = exp2(log2(1 + z * z * (1 / nu)) * (-(nu + 1) / 2))
             density = density + bell * (height * lot[WEIGHT] / lot[WIDTH])
         store(out, start, maximum(density, SMALLEST_DENSITY))
