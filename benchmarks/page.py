@@ -44,6 +44,12 @@ STOPWATCH = """(selector) => {
   window.elapsed = Promise.race([painted, stuck])
 }"""
 CURRENT = "#status[data-current=yes]"
+STAGES = {
+    "first histogram": "#peak",
+    "z-scores": CURRENT,
+    "queue": ".queue button",
+    "every method's z-scores": "#status[data-idle=yes]",
+}
 
 
 class Clock:
@@ -91,20 +97,34 @@ def time_page(path=None, *, repeats=30):
         server.start()
         clock.server = psutil.Process(server.process.pid)
         with opened(browser, server, clock, "reopen after a restart"):
-            return clock.figures
+            pass
+        if path:
+            time_open_dialog(browser, clock, Path(folder) / "second", path)
+        return clock.figures
+
+
+def time_open_dialog(browser, clock, workspace, path):
+    """Opening the plate from a page that is already up: afresh, and again in a later server."""
+    for name in "Open dialog", "Open dialog, later":
+        with serve(workspace) as server, visit(browser, server) as page:
+            clock.server = psutil.Process(server.process.pid)
+            settle(page, "idle")
+            page.get_by_role("button", name="Open", exact=True).click()
+            page.get_by_label("Path", exact=True).fill(str(path))
+            start = time.perf_counter()
+            page.keyboard.press("Enter")
+            page.locator("button.plate", has_text=Path(path).name).wait_for()
+            for stage, selector in list(STAGES.items())[:3]:
+                with clock.series(f"{name}: {stage}") as times:
+                    page.locator(selector).first.wait_for(state="attached")
+                    times.append(time.perf_counter() - start)
 
 
 @contextmanager
 def opened(browser, server, clock, name):
     """A new session, with each stage timed from the request for the page."""
-    stages = {
-        "first histogram": "#peak",
-        "z-scores": CURRENT,
-        "queue": ".queue button",
-        "every method's z-scores": "#status[data-idle=yes]",
-    }
     with visit(browser, server, wait=False) as page:
-        for stage, selector in stages.items():
+        for stage, selector in STAGES.items():
             with clock.series(f"{name}: {stage}") as times:
                 page.locator(selector).first.wait_for(state="attached")
                 times.append(page.evaluate("performance.now()") / 1000)

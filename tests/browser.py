@@ -16,6 +16,7 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).parents[1]
@@ -78,7 +79,10 @@ def chromium():
     """The Chromium or Chrome on PATH, or else Playwright's own."""
     found = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=next(found, None), args=QUIET)
+        program = next(found, playwright.chromium.executable_path)
+        if not Path(program).exists():
+            pytest.skip("install Chromium, or run `playwright install chromium`")
+        browser = playwright.chromium.launch(executable_path=program, args=QUIET)
         yield browser
         browser.close()
 

@@ -7,6 +7,7 @@ import secrets
 import socket
 import threading
 import webbrowser
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,8 @@ def run(args: argparse.Namespace) -> int:
 
     from panel.io.server import get_server
 
+    threading.Thread(target=_start_early, args=(options,), daemon=True).start()
+
     hosts = [f"{ADDRESS}:{port}", f"localhost:{port}"]
     if public := args.public_host:
         hosts += [public] if ":" in public else [f"{public}:80", f"{public}:443"]
@@ -66,6 +69,17 @@ def run(args: argparse.Namespace) -> int:
         threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
     server.io_loop.start()
     return 0
+
+
+def _start_early(options: Options) -> None:
+    """Read and analyse the plate while the browser starts. Its session finds the work done."""
+    from peaklens import registry
+    from peaklens_core.workspace import Workspace
+
+    location = registry.Location(options.path) if options.path else registry.DEMO
+    with suppress(InputError, OSError):  # the page meets the same error, and shows it
+        loaded = registry.load(location, Workspace(options.workspace), keep=True)
+        loaded.result(loaded.work.settings(), ())
 
 
 def _check(options: Options, args: argparse.Namespace) -> None:
