@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from subprocess import PIPE
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
@@ -24,10 +25,14 @@ def check(command, plate=SAMPLE):
         subprocess.run([*run, *workspace], check=True, cwd=folder)
         assert list(Path(folder).glob("out/*/*_ZSPC_*.gct"))
         serve = [command, "serve", "--no-browser", "--port", "0", *workspace]
-        with subprocess.Popen(serve, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
+        log = Path(folder, "server.log")
+        with (
+            log.open("w") as errors,
+            subprocess.Popen(serve, cwd=folder, stdout=PIPE, stderr=errors, text=True) as process,
+        ):
             try:
                 url = process.stdout.readline().split()[3]
-                server = SimpleNamespace(url=url, port=urlsplit(url).port)
+                server = SimpleNamespace(url=url, port=urlsplit(url).port, log=log)
                 with chromium() as browser, visit(browser, server) as page:
                     page.locator(".queue button").first.wait_for()
                     open_tab(page, "Learn")
