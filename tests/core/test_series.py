@@ -257,3 +257,12 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_files(raw, tmp_path):
         table = running.result(timeout=300)
     assert list(table["decisions"]) == [0, 1, 0, 0]
     assert contents(tmp_path / "there") == contents(tmp_path / "here")
+
+
+def test_level_5_says_when_replicates_have_different_saved_settings(raw, tmp_path):
+    workspace = Workspace(tmp_path / "workspace")
+    work = workspace.work(read_plate(raw, name=NAMES[0]))
+    work.save_settings(work.settings().changed(max_chi2=9), before=work.settings())
+    table = run_series(raw, tmp_path / "out", level5=True, workspace=workspace, **QUICK)
+    told = table["message"].str.contains("own saved settings")
+    assert list(table.index[told]) == ["SIMULATED_A_24H_level5"]

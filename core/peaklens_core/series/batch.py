@@ -149,7 +149,13 @@ class _Group:
 
         if len(self._members) < 2:
             raise InputError("Fewer than two of its replicates could be read.")
-        return self._export(level5_folder(group, self._job.out), self._members, write, [])
+        notes = []
+        if len({member.recipe.settings for member in self._members}) > 1:
+            notes.append(
+                "Each replicate used its own saved settings, and these differ. "
+                "The explorer uses the open plate's for all; give them as options to match it."
+            )
+        return self._export(level5_folder(group, self._job.out), self._members, write, notes)
 
     def _export(
         self,
