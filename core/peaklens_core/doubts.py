@@ -48,8 +48,8 @@ def find_doubts(result: Result) -> Doubts:
 
 def _weigh(result: Result) -> Doubts:
     plate, calls, methods = result.plate, result.source.calls, result.methods
-    # Methods without a posterior are judged by that of the plate model.
-    judge = result.source if calls.quantiles is not None else methods.deconvolve(Settings())
+    # Other methods' wrong calls are mostly ones that they are sure of, so the plate model judges.
+    judge = result.source if result.settings.method == "plate" else methods.deconvolve(Settings())
     position = calls.position
     beyond, distance = _mass_beyond(judge.calls, position)
     other = "plate" if result.settings.method == "kmeans" else "kmeans"

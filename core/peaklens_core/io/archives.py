@@ -224,7 +224,7 @@ class _Tape:
 
     def read(self, size: int) -> bytes:
         """Headers are read through here. A long one would be held in memory."""
-        if not 0 <= size <= limits.MB:
+        if not 0 <= size <= limits.MB // 2:  # newer Pythons ask for a long one 1 MB at a time
             raise tarfile.ReadError("a header is too long")
         return self.take(size, may_end=size > 1)  # Python reads one byte to check a member's end.
 

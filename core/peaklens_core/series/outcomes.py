@@ -39,7 +39,9 @@ class Outcome(NamedTuple):
         if manifest["levels"] == "5":
             names = ", ".join(analysis["plate"]["name"] for analysis in manifest["replicates"])
             method = manifest["replicates"][0]["settings"]["method"]
-            return cls(folder.name, status, "", folder, method, notes=(f"Combines {names}.",))
+            return cls(
+                folder.name, status, "", folder, method, notes=(f"Combines {names}.", *notes)
+            )
         plate, wells = manifest["plate"], len(manifest["plate"]["plate_map"]["rows"])
         kept = wells - len(manifest["dropped_wells"])
         if "Assumed" in plate["design"]["origin"]:

@@ -89,7 +89,9 @@ class Database:
     def _connect(self) -> closing[sqlite3.Connection]:
         # A file that vanishes while in use is an error, not the start of an empty workspace.
         address = f"{self.path.as_uri()}?mode={'rw' if self._seen else 'rwc'}"
-        return closing(sqlite3.connect(address, LOCK_WAIT_SECONDS, isolation_level=None, uri=True))
+        return closing(
+            sqlite3.connect(address, timeout=LOCK_WAIT_SECONDS, isolation_level=None, uri=True)
+        )
 
     def _ok(self, connection: sqlite3.Connection) -> bool:
         """Whether the tables exist. Files that this version must not touch are refused."""
