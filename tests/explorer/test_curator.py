@@ -173,6 +173,13 @@ def test_undo_and_redo_return_to_the_peak(page):
     assert page.peak == peak and page.review.open_item.reviewed
 
 
+def test_undoing_an_exclusion_stays_on_the_quality_tab(page):
+    page.press("X")
+    page.act("tab", "quality")
+    page.press("Z")
+    assert page.state.tab == "quality" and not page.state.decisions
+
+
 def test_history_replays(page):
     told = []
     page.app.shell._send_msg = told.append

@@ -138,6 +138,11 @@ def test_from_level_5_to_a_peak_in_the_browser(chromium_browser, sample_server):
         open_tab(page, "Signatures")
         page.get_by_role("button", name="Combine them into Level 5").click()
         expect(page.locator("#weights tr")).to_have_count(4)
+        tops = page.locator(".tops .scroll")
+        page.set_viewport_size({"width": 1280, "height": 400})
+        assert tops.evaluate("list => (list.scrollTop = 999, list.scrollTop)") > 0
+        page.get_by_role("button", name="Next well").click()
+        expect(tops).to_have_js_property("scrollTop", 0)
         gene = page.locator("#down button").first
         symbol = gene.inner_text()
         gene.click()
