@@ -117,7 +117,7 @@ def measure_retrieval(data):
     for method in "plate", "bayes", "bayes_mle", "kmeans":
         scored = scored.with_source(METHODS[method], result.retune(method=method).zscores)
     summary = retrieve([scored], "doses", sizes=[10, 100], score="mean_rank").summary()
-    return 100 * summary.reset_index().pivot(index="source", columns="size", values="top5")
+    return 100 * summary.pivot(index="method", columns="query_size", values="top5")
 
 
 def main():

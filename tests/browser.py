@@ -8,6 +8,7 @@
 """
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -22,6 +23,7 @@ from playwright.sync_api import expect, sync_playwright
 ROOT = Path(__file__).parents[1]
 PATIENCE = 180  # seconds: the first start compiles the kernels, perhaps on a busy machine
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+PAGE_CLOSED = {"tornado.iostream.StreamClosedError", "tornado.websocket.WebSocketClosedError"}
 
 expect.set_options(timeout=60_000)
 
@@ -71,7 +73,14 @@ def serve(workspace, path=None, *, options=(), env=None):
         yield server
     finally:
         server.kill()
-    assert "Traceback" not in server.log.read_text(), server.log.read_text()
+    assert_clean_log(server)
+
+
+def assert_clean_log(server):
+    """Tornado logs a traceback if a page closes in mid-message. Any other one is a fault."""
+    log = server.log.read_text()
+    errors = re.findall(r"^Traceback .*\n(?:[ \t].*\n)*([\w.]*)", log, re.MULTILINE)
+    assert set(errors) <= PAGE_CLOSED, log
 
 
 @contextmanager
@@ -103,7 +112,7 @@ def visit(browser, server, query="", *, size=(1440, 900), dark=False, guide=Fals
     page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
     try:
         page.goto(server.url + query)
-        assert "Traceback" not in server.log.read_text(), server.log.read_text()
+        assert_clean_log(server)
         if wait:
             settle(page)
         yield page

@@ -44,7 +44,7 @@ class Session(param.Parameterized):
         self._redraw_due = False
         # What is sent while the browser still builds the page is lost, so views wait for its word.
         self.listening = document is None
-        self._loop = asyncio.get_running_loop() if document else None
+        self._loop = _server_loop(document) if document else None
         self._farewells: list[Callable[[], None]] = []
         self.handlers: dict[str, Callable[[Any], Any]] = {}  # by the `data-act` that calls them
         self.jobs = Jobs(self._post if document else None, self._count_activity, self.fail)
@@ -150,3 +150,8 @@ class Session(param.Parameterized):
 
     def _count_activity(self) -> None:
         self.activity += 1
+
+
+def _server_loop(document: Document) -> asyncio.AbstractEventLoop:
+    """Not the running loop: Panel may build a page on a thread that has none."""
+    return document.session_context.server_context.application_context.io_loop.asyncio_loop

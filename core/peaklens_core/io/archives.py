@@ -136,7 +136,9 @@ class Unpacker:
                         yield _member(archive, info.name, info.size, opener, True)
                     elif not info.isdir():
                         yield _member(archive, info.name, 0, partial(_refuse, info.name), True)
-            while decompress and (rest := tape.read(limits.MB)):  # The checksum is at the end.
+            while decompress and (
+                rest := tape.take(limits.MB, may_end=True)
+            ):  # The checksum is last.
                 self._charge(len(rest), archive)
 
 
