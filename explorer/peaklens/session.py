@@ -154,4 +154,5 @@ class Session(param.Parameterized):
 
 def _server_loop(document: Document) -> asyncio.AbstractEventLoop:
     """Not the running loop: Panel may build a page on a thread that has none."""
-    return document.session_context.server_context.application_context.io_loop.asyncio_loop
+    loop = document.session_context.server_context.application_context.io_loop
+    return getattr(loop, "asyncio_loop", loop)  # Tornado's wraps one
