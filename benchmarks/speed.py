@@ -64,6 +64,8 @@ def time_python(folder, root):
             start, cpu = time.perf_counter(), time.process_time()
             output = work(number)
             times.append((time.perf_counter() - start, time.process_time() - cpu))
+            if times[-1][0] > 8:
+                break
         rows[name] = np.median(times, axis=0)
         return output
 

@@ -240,20 +240,22 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_files(raw, tmp_path):
         pool = stack.enter_context(ThreadPoolExecutor(1))
         local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
         cluster = stack.enter_context(LocalCluster(n_workers=0, scheduler_port=0, **local))
-        workers = []
-        for marker in (stuck, ""):
+
+        def start_worker(marker, count):
             command = [sys.executable, "-c", WORKER, cluster.scheduler_address, marker, tmp_path]
-            workers.append(
-                stack.enter_context(subprocess.Popen([*command, json.dumps(software())]))
-            )
-            stack.callback(workers[-1].kill)
-        cluster.wait_for_workers(2, timeout=120)
+            worker = stack.enter_context(subprocess.Popen([*command, json.dumps(software())]))
+            stack.callback(worker.kill)
+            cluster.wait_for_workers(count, timeout=120)
+            return worker
+
+        doomed = start_worker(stuck, 1)  # alone at first, so that it surely gets a plate
         options["scheduler"] = cluster.scheduler_address
         running = pool.submit(run_series, paths, tmp_path / "there", **options)
         while not (stuck.exists() or running.done()):
             time.sleep(0.05)
         assert stuck.exists() and list((tmp_path / "there").glob(".*unfinished*"))
-        workers[0].kill()
+        start_worker("", 2)
+        doomed.kill()
         table = running.result(timeout=300)
     assert list(table["decisions"]) == [0, 1, 0, 0]
     assert contents(tmp_path / "there") == contents(tmp_path / "here")

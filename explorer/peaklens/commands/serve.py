@@ -67,7 +67,8 @@ def run(args: argparse.Namespace) -> int:
     print(f"Peaklens is at {url} (Ctrl+C stops it)", flush=True)
     if not args.no_browser:  # some browsers do not return until they are closed
         threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
-    server.io_loop.start()
+    with suppress(KeyboardInterrupt):
+        server.io_loop.start()
     return 0
 
 
