@@ -78,6 +78,13 @@ def test_the_third_band_of_a_real_colour_is_neither_a_gene_nor_a_lot(real_folder
     assert result.methods.model().bands[plate.assay.colors.index(12)].sum() * BAND_WIDTH > 0.15
 
 
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_a_weak_third_band_is_not_taken_for_the_minor_gene(seed):
+    plate = simulate_plate(wells=192, colors=30, seed=seed, nu=5.0, sigma_floor=0.19)
+    error = analyze(plate).calls.position - plate.truth.to_numpy()
+    assert np.mean(np.abs(error[plate.assay.rows[12]]) > 0.5) < 0.1
+
+
 def test_a_call_lies_on_the_heavier_hump_of_its_posterior():
     x = np.linspace(6, 12, 2000)
     below = 0.52 * norm.cdf(x, 8, 0.1) + 0.48 * norm.cdf(x, 9, 0.1)
