@@ -95,7 +95,7 @@ BAD_WELLS = {
     "C04.lxb.gz": (gzip.compress(lxb())[:-50], "truncated"),
     "C05.lxb.gz": (lxb(), "damaged"),
     "C06.lxb": (lxb(content=(np.arange(11, 99), np.arange(11, 99))), "no calibrators"),
-    "C07.lxb": (lxb(content=(np.arange(6000) // 5500 + 1,) * 2), "limit of 5,000"),
+    "C07.lxb": (lxb(content=(np.arange(12000) // 11000 + 1,) * 2), "limit of 10,000"),
     "C08.lxb": (lxb(content=(np.arange(2000),) * 2), "colours outside"),
     "C09.lxb": (lxb(well="D9"), "scanned as D09"),
     "C10.txt": (b"", "empty"),

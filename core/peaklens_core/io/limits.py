@@ -15,7 +15,7 @@ TABLE_CELLS = 2_000_000  # kept from one table
 MAP_PLATES = 100_000  # in one plate map; LINCS has 4,500
 BLANK_LINES = 1_000_000  # in text beads and GCT
 
-READS_PER_COLOR = 5_000  # in one well; real wells have 20 to 200
+READS_PER_COLOR = 10_000  # in one well; real wells have 20 to 650
 READS_PER_PLATE = 300_000_000  # real plates have 10 to 25 million
 
 FOLDER_DEPTH = 32

@@ -37,7 +37,7 @@ GAP_WEIGHT = 1.3
 # A model's small misfits add up over reads, so a rare gap has to pay for itself read by read.
 OUTLANDISH_GAP, OUTLANDISH_COST = 5.5, 0.02
 RATIO_READS, RATIO_SHARE = 250, 0.2  # imaginary reads at the plate's ratio, as in `lots`
-# Where one guess has a strong band, its rivals get some rounds to learn theirs.
+# Where the leading guess has a strong band, its rivals get some rounds to learn theirs.
 STRONG_BAND, BAND_ROUNDS = 0.08, 3
 BAND_READS = 500  # imaginary reads that are not strays
 
@@ -72,7 +72,7 @@ def fit_plate(plate: Plate, background: Background, progress: Progress = silent)
             going_on = guesses.leading | (behind < margin * reads + (20 if margin else 0))
             if number < BAND_ROUNDS:
                 banded = guesses.bands.sum(axis=1) * BAND_WIDTH > STRONG_BAND
-                going_on |= np.isin(guesses.colors, guesses.colors[banded])
+                going_on |= np.isin(guesses.colors, guesses.colors[banded & guesses.leading])
             guesses, seen = guesses[going_on], Observed(*(array[going_on] for array in seen))
             parameters = _update(guesses, seen, wells, parameters)
         return _model(guesses, parameters)
