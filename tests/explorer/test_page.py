@@ -109,7 +109,8 @@ def test_curation_survives_a_reload_and_a_killed_server(chromium_browser, server
         page.keyboard.type("8.5\n")
         answered(page)
         page.keyboard.down("Shift")
-        drag(page, float(page.locator("#call input").first.get_attribute("placeholder")), 9)
+        called = float(page.locator("#call input").first.get_attribute("placeholder"))
+        drag(page, called, called + 0.4)
         reads = plate.reads(*peaks[4]).tolist()
         drag(page, reads[-1] + 0.3, reads[-3])
         page.keyboard.up("Shift")
@@ -118,7 +119,7 @@ def test_curation_survives_a_reload_and_a_killed_server(chromium_browser, server
         assert [decision.action for decision in decisions] == actions
         assert [(d.wells[0], d.color) for d in decisions] == [*peaks[:5], peaks[4]]
         assert decisions[2].note == "sans <i>doubt</i>" and decisions[3].major == 8.5
-        assert decisions[4].major == pytest.approx(9, abs=0.03)
+        assert decisions[4].major == pytest.approx(called + 0.4, abs=0.03)
         assert decisions[5].low == pytest.approx(reads[-3], abs=0.03)
 
         page.wait_for_url(f"**well={peaks[4][0]}&color={peaks[4][1]}**")
