@@ -20,7 +20,7 @@ from page import chromium, serve, settle, timed, visit
 
 # A server notices a closed session after half a minute, unless it is told to look sooner.
 QUICK_CLEANUP = ("--unused-session-lifetime", "8000", "--check-unused-sessions", "1000")
-CLEANUP_SECONDS = 15
+CLEANUP_SECONDS = 45
 
 
 def measure_sessions(path=None, *, sessions=10, steps=30):
