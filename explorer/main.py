@@ -4,4 +4,4 @@ import sys
 
 from peaklens.server import Options, session_page
 
-session_page(Options.parse(sys.argv[1:])).servable()
+session_page(Options.parse(sys.argv[1:])).servable(title="Peaklens")

@@ -10,13 +10,12 @@ from urllib.parse import urlencode
 from weakref import WeakMethod
 
 import panel as pn
-import panel_material_ui as pmui
 
 from peaklens import theme
 from peaklens.access import Access
 from peaklens.actions import ACTIONS, Action, live_keys
 from peaklens.curator import Curator
-from peaklens.fragment import STATIC, Fragment, Shell, render
+from peaklens.fragment import STATIC, Fragment, Shell, dress, render
 from peaklens.registry import DEMO, DEMO_PLATES, Location
 from peaklens.session import LONG
 from peaklens.state import State
@@ -61,7 +60,7 @@ DIALOGS = {
 
 def create_app(
     path: Path | None, workspace: Workspace, access: Access, name: str | None = None
-) -> pmui.Page:
+) -> Shell:
     """One browser session's page. It opens the plate at `path`, or else the demo."""
     if not gc.get_freeze_count():
         gc.freeze()  # or each full collection stalls every session to walk the libraries' objects
@@ -78,7 +77,8 @@ def create_app(
     poll, close = WeakMethod(state.poll), WeakMethod(state.close)
     document.add_periodic_callback(lambda: (method := poll()) and method(), POLL)
     document.on_session_destroyed(lambda _: (method := close()) and method())
-    return app.page
+    dress(document, theme.css_variables())
+    return app.shell
 
 
 def _asked_for(state: State) -> Location | None:
@@ -104,15 +104,13 @@ class App:
         self._guide = False
         if state.tab not in TABS:
             state.tab = "inspect"
-        state.dark = state.url.get("theme") == "dark"
         self._holders = {
             name: pn.Column(sizing_mode="stretch_both" if name in TABS else "stretch_width")
             for name, place in (TABS | DIALOGS).items()
             if place.view
         }
         sheets = (path.read_text("utf-8") for path in sorted(STATIC.glob("*.css")))
-        css = theme.css_variables() + "".join(sheets)
-        self.shell = Shell(self.receive, css=css, commands=list(COMMANDS))
+        self.shell = Shell(self.receive, css="".join(sheets), commands=list(COMMANDS))
         self._parts = {
             "header": Header(state).view,
             "model": ModelPanel(self.curator).view,
@@ -122,17 +120,6 @@ class App:
             **{name: Fragment(render("holder"), held) for name, held in self._holders.items()},
         }
         self.shell.parts = list(self._parts.values())
-        self.page = pmui.Page(
-            main=[self.shell],
-            title="Peaklens",
-            favicon=STATIC / "icon.svg",
-            theme_config=theme.material_theme(),
-            dark_theme=state.dark,
-            theme_toggle=False,
-            sx={"& .MuiAppBar-root": {"display": "none"}},
-        )
-        with pn.util.edit_readonly(self.page):
-            self.page.busy = False  # or every event of every session would redraw the page
         self._handlers: dict[str, Callable[[Any], Any]] = {
             "hello": self._greet,
             "key": self._press,
@@ -188,8 +175,7 @@ class App:
         state = self.state
         state.listening = True
         state.author = f"{state.user}/{browser['tab']}"
-        if "theme" not in state.url:
-            state.dark = bool(browser["dark"])
+        state.dark = bool(browser["dark"])
         self._guide = not browser["guided"]
         self._draw()
 
@@ -234,4 +220,6 @@ class App:
         self.shell.address = f"?{urlencode(self.state.url)}"
 
     def _show_theme(self) -> None:
-        self.page.dark_theme = self.shell.dark = self.state.dark
+        self.shell.dark = self.state.dark
+        if self.state.document:
+            self.state.document.theme = theme.bokeh_theme(self.state.dark)

@@ -4,6 +4,7 @@ Updating a Panel pane makes Bokeh lay the page out again. A fragment does not, s
 keep up with the keyboard.
 """
 
+from base64 import b64encode
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 import jinja2
 import numpy as np
 import param
+from bokeh.document import Document
 from panel.custom import Children, JSComponent
 
 STATIC = Path(__file__).parent / "static"
@@ -38,6 +40,17 @@ _templates.filters["number"] = number
 def render(template: str, **values: Any) -> str:
     """A file of `templates/`, filled in. Values are escaped, so users' text stays text."""
     return _templates.get_template(f"{template}.html").render(**values)
+
+
+def dress(document: Document, variables: str) -> None:
+    """Give the page its icon, font and these CSS variables."""
+    document.template = "{% block preamble %}{{ head }}{% endblock %}"
+    head = render("head", variables=variables, encoded=_encoded)
+    document.template_variables.update(head=head, apple_icon="")
+
+
+def _encoded(name: str) -> str:
+    return b64encode((STATIC / name).read_bytes()).decode()
 
 
 class Fragment(JSComponent):

@@ -39,7 +39,7 @@ class Session(param.Parameterized):
 
     def __init__(self, document: Document | None, url: Mapping[str, str]) -> None:
         super().__init__(url=dict(url))
-        self._document, self._closed = document, False
+        self.document, self._closed = document, False
         self._stale: dict[Callable[[], None], str | None] = {}
         self._redraw_due = False
         # What is sent while the browser still builds the page is lost, so views wait for its word.
@@ -75,7 +75,7 @@ class Session(param.Parameterized):
             return
         self._redraw_due = True
         try:
-            with pn.io.hold(self._document):
+            with pn.io.hold(self.document):
                 self.attempt(action)
                 while self.listening and (draw := self._next_visible()):
                     del self._stale[draw]
@@ -132,7 +132,7 @@ class Session(param.Parameterized):
     def _schedule_redraw(self) -> None:
         if self._redraw_due:
             return
-        if self._document is None:
+        if self.document is None:
             self.respond()
         else:
             self._redraw_due = True
@@ -142,8 +142,8 @@ class Session(param.Parameterized):
         """Run `call` on the page's thread. Any thread may ask."""
 
         def schedule() -> None:
-            if self._document and not self._closed:
-                self._document.add_next_tick_callback(partial(self.respond, call))
+            if self.document and not self._closed:
+                self.document.add_next_tick_callback(partial(self.respond, call))
 
         if self._loop and not self._loop.is_closed():
             self._loop.call_soon_threadsafe(schedule)

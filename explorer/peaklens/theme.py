@@ -5,6 +5,7 @@ from typing import Any
 
 from bokeh.palettes import interp_palette
 from bokeh.plotting import figure
+from bokeh.themes import Theme
 
 from peaklens_core.settings import METHODS
 
@@ -22,6 +23,7 @@ METHOD_LABELS = METHODS | {"published": "Published"}
 GENE_COLORS = MAJOR, MINOR = "#2f80d8", "#e2622b"
 NEUTRAL = "#8a94a0"
 WARNING = "#d9480f"
+FONT = "Nu, Roboto, sans-serif"
 
 # Each of these is also a CSS variable throughout the page: `var(--pl-accent)`.
 SURFACES = {
@@ -94,16 +96,22 @@ def css_variables() -> str:
     return block(":root", SURFACES[False] | data) + block(":root[data-dark]", SURFACES[True])
 
 
-def material_theme() -> dict[str, Any]:
-    """The same look for Material widgets."""
-
-    def variant(colors: dict[str, str]) -> dict[str, Any]:
-        palette = {
-            "primary": {"main": colors["accent"]},
-            "background": {"default": colors["card"], "paper": colors["card"]},
-            "text": {"primary": colors["ink"], "secondary": colors["muted"]},
-        }
-        typography = {"fontSize": 12, "button": {"textTransform": "none"}}
-        return {"palette": palette, "typography": typography, "shape": {"borderRadius": 6}}
-
-    return {"light": variant(SURFACES[False]), "dark": variant(SURFACES[True])}
+@cache
+def bokeh_theme(dark: bool) -> Theme:
+    """The same look for every figure of the page."""
+    colors = SURFACES[dark]
+    axis = {
+        "axis_label_text_color": colors["ink"],
+        "axis_label_text_font": FONT,
+        "axis_label_text_font_size": "12px",
+        "axis_label_text_font_style": "normal",
+        "major_label_text_color": colors["muted"],
+        "major_label_text_font": FONT,
+        "axis_line_color": colors["line"],
+        "major_tick_line_color": None,
+        "minor_tick_line_color": None,
+    }
+    plot = {"background_fill_color": None, "border_fill_color": None}
+    return Theme(
+        json={"attrs": {"Axis": axis, "Plot": plot, "Grid": {"grid_line_color": colors["line"]}}}
+    )

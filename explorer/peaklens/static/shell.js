@@ -88,17 +88,15 @@ export function render(context) {
     clearTimeout(pending) // browsers limit how often the address may change
     pending = setTimeout(showAddress, 100)
   })
-  const showTheme = () => document.documentElement.toggleAttribute("data-dark", model.dark)
-  model.on("dark", showTheme)
+  model.on("dark", () => document.documentElement.toggleAttribute("data-dark", model.dark))
   model.on("msg:custom", (message) => commands[message.command](message))
   document.addEventListener("keydown", (event) => onKey(event, model, channel.send))
   addEventListener("beforeunload", (event) => channel.answered() || event.preventDefault())
   showAddress()
-  showTheme()
 
   channel.send("hello", {
     tab: tabId(),
-    dark: matchMedia("(prefers-color-scheme: dark)").matches,
+    dark: document.documentElement.hasAttribute("data-dark"),
     guided: localStorage.getItem("peaklens-guided") !== null,
   })
   localStorage.setItem("peaklens-guided", "yes")

@@ -15,10 +15,7 @@ def small_figure(x_label: str = "", y_label: str = "", **options: Any) -> figure
     plot = theme.make_figure(x_label, y_label, min_border=4, **ranges | options)
     plot.grid.grid_line_color = None
     plot.axis.minor_tick_out = plot.axis.major_tick_in = plot.axis.major_tick_out = 0
-    # The page's theme sets axis names further out than these small figures can afford.
-    tighten = CustomJS(code="cb_obj.setv({axis_label_standoff: 2}, {sync: false})")
-    for axis in plot.axis:
-        axis.js_on_change("axis_label_standoff", tighten)
+    plot.axis.axis_label_standoff = 2
     return plot
 
 

@@ -2,17 +2,19 @@
 
 from typing import Any
 
-import panel_material_ui as pmui
 from bokeh.models import FixedTicker, HoverTool, NumeralTickFormatter
 
 from peaklens import registry, theme
+from peaklens.session import LONG
 from peaklens.state import State
+from peaklens.uploads import Upload
 from peaklens.views.compare.section import Section, Work
 from peaklens.views.plotting import fill, source
+from peaklens.views.transfer import DropZone
 from peaklens_core.evaluation import Retrieval, read_targets, retrieve, score_plate
 from peaklens_core.evaluation.groups import COLUMN_WORDS, Targets
 from peaklens_core.evaluation.retrieval import QUERY_SIZES, ScoredPlate
-from peaklens_core.io.files import InputFile
+from peaklens_core.io import limits
 from peaklens_core.parallel import Progress
 from peaklens_core.settings import Settings
 
@@ -25,14 +27,6 @@ GROUPINGS = {
     "targets": "Shared drug targets",
 }
 SCORES = {"gsea": "GSEA", "mean_rank": "Mean rank"}
-ONE_LINE = {
-    "display": "block",
-    "height": "28px",
-    "whiteSpace": "nowrap",
-    "overflow": "hidden",
-    "textOverflow": "ellipsis",
-    "& .MuiButton-startIcon": {"display": "none"},
-}
 WHERE = "under the plate's name, at the top of the page"
 
 
@@ -43,6 +37,7 @@ class RetrievalSection(Section):
         self.by, self.column, self.score, self.size = "doses", "pert_iname", "gsea", QUERY_SIZES[0]
         self.top_dose = self.level5 = False
         self.targets: Targets | None = None
+        self.table_name = ""
         self._scored: dict[tuple[Any, ...], ScoredPlate] = {}
         self._published: Any = None
         self._curves = source("x", "y", "color", "label")
@@ -54,15 +49,9 @@ class RetrievalSection(Section):
         trend = self._plot(self._trends, *labels, x_axis_type="log", x_range=(9, 220))
         trend.xaxis.ticker = trend.xgrid.ticker = FixedTicker(ticks=list(QUERY_SIZES))
         trend.xaxis.formatter = NumeralTickFormatter(format="0")
-        self._upload = pmui.FileInput(
-            label="Choose a table",
-            accept=".csv,.tsv,.txt,.xlsx,.gz",
-            size="small",
-            variant="outlined",
-            sx=ONE_LINE,
-        )
-        self._upload.param.watch(lambda _: state.respond(self._read_targets), "value")
-        super().__init__(state, roc, trend, self._upload)
+        self.drop_zone = DropZone(state, "compare", self._read_targets, self._refuse)
+        self.drop_zone.expect("a table of drug targets", limit=limits.TABLE_BYTES, several=False)
+        super().__init__(state, roc, trend, self.drop_zone)
         self.offer("by", lambda: GROUPINGS)
         self.offer("column", self._columns)
         self.offer("score", lambda: SCORES)
@@ -161,10 +150,13 @@ class RetrievalSection(Section):
             return "Choose a CSV, TSV or Excel table with the columns “drug” and “target”."
         return ""
 
-    def _read_targets(self) -> None:
-        if self._upload.value is not None:
-            self.targets = read_targets(InputFile(self._upload.filename, self._upload.value))
-            self.refresh()
+    def _read_targets(self, upload: Upload) -> None:
+        self.targets, self.table_name = read_targets(upload.path), upload.path.name
+        self.refresh()
+
+    def _refuse(self, message: str) -> None:
+        if message:
+            self.state.notify(message, "error", seconds=LONG)
 
     @staticmethod
     def _plot(lines: Any, x_label: str, y_label: str, **options: Any) -> Any:
