@@ -122,8 +122,8 @@ def visit(browser, server, query="", *, size=(1440, 900), dark=False, guide=Fals
 
 
 def answered(page):
-    """Wait until the server has answered every key and click so far."""
-    page.wait_for_function("window.peaklens?.answered()")
+    """Wait until the server has answered every key and click so far, and that is painted."""
+    page.wait_for_function("window.peaklens?.answered() && peaklens.drawn()")
 
 
 def settle(page, state="current"):

@@ -39,7 +39,7 @@ class Page:
 
     @property
     def html(self):
-        return _html(self.app.shell)
+        return _html(self.app.shell.page)
 
     @property
     def text(self):

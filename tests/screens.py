@@ -30,16 +30,16 @@ class Screen:
 
     def drop(self, files):
         """Send name -> bytes as the browser does."""
-        zone, stream, asked = self.view.drop_zone, b"".join(files.values()), []
-        zone._send_msg = asked.append
+        stream, asked, action = b"".join(files.values()), [], f"{self.place[1]}_upload"
+        self.state.tell = lambda _, start, end, drop: asked.append(stream[start:end])
         sizes = [[name, len(content)] for name, content in files.items()]
-        self.act(f"{self.place[1]}_upload", {"drop": 1, "files": sizes})
-        for wanted in asked:
-            zone._handle_msg({"drop": 1, "piece": stream[wanted["from"] : wanted["to"]]})
+        self.act(action, {"drop": 1, "files": sizes})
+        for piece in asked:
+            self.act(action, {"drop": 1, "piece": piece})
 
     @property
     def html(self):
-        return _html(self.view.__panel__())
+        return _html(self.view.view)
 
     @property
     def text(self):

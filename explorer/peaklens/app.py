@@ -15,9 +15,10 @@ from peaklens import theme
 from peaklens.access import Access
 from peaklens.actions import ACTIONS, Action, live_keys
 from peaklens.curator import Curator
-from peaklens.fragment import STATIC, Fragment, Shell, dress, render
+from peaklens.fragment import Fragment, render
 from peaklens.registry import DEMO, DEMO_PLATES, Location
 from peaklens.session import LONG
+from peaklens.shell import Shell
 from peaklens.state import State
 from peaklens.views.header import Header
 from peaklens.views.history import History
@@ -28,6 +29,7 @@ from peaklens_core.workspace import Workspace
 
 # If one of these fails or cannot move on, those typed ahead would land on the wrong peak.
 COMMANDS = ("key", "action", "place", "mask")
+HEAD_START = 50  # milliseconds for the browser to fetch its scripts, which it runs while we build
 POLL = 700  # milliseconds between looks at what others have saved
 
 
@@ -56,6 +58,7 @@ DIALOGS = {
     "keys": Place("Keys", ""),
 }
 # fmt: on
+PLACES = TABS | DIALOGS
 
 
 def create_app(
@@ -77,7 +80,8 @@ def create_app(
     poll, close = WeakMethod(state.poll), WeakMethod(state.close)
     document.add_periodic_callback(lambda: (method := poll()) and method(), POLL)
     document.on_session_destroyed(lambda _: (method := close()) and method())
-    dress(document, theme.css_variables())
+    app.shell.install(document)
+    state.later(app.furnish, HEAD_START)
     return app.shell
 
 
@@ -104,22 +108,9 @@ class App:
         self._guide = False
         if state.tab not in TABS:
             state.tab = "inspect"
-        self._holders = {
-            name: pn.Column(sizing_mode="stretch_both" if name in TABS else "stretch_width")
-            for name, place in (TABS | DIALOGS).items()
-            if place.view
-        }
-        sheets = (path.read_text("utf-8") for path in sorted(STATIC.glob("*.css")))
-        self.shell = Shell(self.receive, css="".join(sheets), commands=list(COMMANDS))
-        self._parts = {
-            "header": Header(state).view,
-            "model": ModelPanel(self.curator).view,
-            "inspect": Inspect(self.curator, self.shell).view,
-            "history": History(self.curator, self.shell).view,
-            # A fragment around each keeps its changes of layout from spreading to the others.
-            **{name: Fragment(render("holder"), held) for name, held in self._holders.items()},
-        }
-        self.shell.parts = list(self._parts.values())
+        self.shell = Shell(self.receive, commands=list(COMMANDS))
+        state.tell = self.shell.tell
+        self._parts: dict[str, Fragment] = {}
         self._handlers: dict[str, Callable[[Any], Any]] = {
             "hello": self._greet,
             "key": self._press,
@@ -135,8 +126,21 @@ class App:
         state.watch(self._show_address, "url")
         state.watch(self._show_theme, "dark")
 
+    def furnish(self) -> None:
+        """Build the views that every session starts with, unless that is done."""
+        if not self._parts:
+            self._parts = {
+                "header": Header(self.state).view,
+                "model": ModelPanel(self.curator).view,
+                "inspect": Inspect(self.curator).view,
+                "history": History(self.curator).view,
+            }
+
     def receive(self, message: dict[str, Any]) -> None:
         """Carry out a numbered batch of the browser's actions, and answer it."""
+        if "transfer" in message:  # pieces of files go beside the batches, so keys need not wait
+            self.state.respond(lambda: self.state.handlers[message["transfer"]](message["value"]))
+            return
 
         def carry_out() -> None:
             self.shell.answered = message["batch"]
@@ -197,7 +201,15 @@ class App:
     def _draw(self) -> None:
         state = self.state
         self.shell.keymap = {k: a.repeats for k, a in live_keys(state.tab, state.dialog).items()}
-        self.shell.html = render(
+        if state.listening:
+            self.furnish()
+            for name in filter(None, (state.tab, state.dialog)):
+                place = PLACES[name]
+                can_show = place.view and (state.plate or not place.needs_plate)
+                if can_show and name not in self._parts:
+                    self._parts[name] = resolve_name(f"peaklens.views.{place.view}")(state).view
+            self.shell.page.parts = list(self._parts.values())
+        self.shell.page.html = render(
             "page",
             state=state,
             tabs=TABS,
@@ -206,15 +218,6 @@ class App:
             guide=self._guide,
             actions=ACTIONS,
         )
-        for name in (state.tab, state.dialog):
-            holder, place = self._holders.get(name), (TABS | DIALOGS).get(name)
-            if (
-                place
-                and holder is not None
-                and not holder
-                and (state.plate or not place.needs_plate)
-            ):
-                holder.append(resolve_name(f"peaklens.views.{place.view}")(state))
 
     def _show_address(self) -> None:
         self.shell.address = f"?{urlencode(self.state.url)}"

@@ -47,6 +47,7 @@ class Session(param.Parameterized):
         self._loop = _server_loop(document) if document else None
         self._farewells: list[Callable[[], None]] = []
         self.handlers: dict[str, Callable[[Any], Any]] = {}  # by the `data-act` that calls them
+        self.tell: Callable[..., None] = lambda command, **details: None  # see `Shell.tell`
         self.jobs = Jobs(self._post if document else None, self._count_activity, self.fail)
         self.param.watch(lambda *_: self._schedule_redraw(), ["tab", "dialog"])
         self.keep_in_url("tab")
@@ -82,6 +83,10 @@ class Session(param.Parameterized):
                     self.attempt(draw)
         finally:
             self._redraw_due = False
+
+    def later(self, action: Callable[[], None], milliseconds: int) -> None:
+        if self.document:
+            self.document.add_timeout_callback(partial(self.respond, action), milliseconds)
 
     def attempt(self, action: Callable[[], Any]) -> bool:
         """Run `action`. If it fails, tell the user why and return False."""

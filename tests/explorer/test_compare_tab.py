@@ -43,7 +43,7 @@ def test_cases_lead_to_peaks_and_every_section_fills(chromium_browser, sample_se
         expect(page.get_by_text("20 pairs")).to_be_visible()
         page.get_by_label("Groups").select_option("targets")
         expect(page.get_by_text("Choose a CSV, TSV or Excel table")).to_be_visible()
-        upload = page.locator(".upload input[type=file]")
+        upload = page.locator(".compare-drop input[type=file]")
         upload.set_input_files({"name": "x.csv", "mimeType": "text/csv", "buffer": b"a,b\n1,2\n"})
         expect(page.get_by_text("x.csv: No header row")).to_be_visible()
         upload.set_input_files(SAMPLES / "drug_targets.csv")

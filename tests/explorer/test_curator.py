@@ -182,7 +182,7 @@ def test_undoing_an_exclusion_stays_on_the_quality_tab(page):
 
 def test_history_replays(page):
     told = []
-    page.app.shell._send_msg = told.append
+    page.state.tell = lambda _, **details: told.append(details)
     page.press("J", "N", "A", "A", "Z", "H")
     assert "2 decisions in force, 1 undone" in page.text
     page.press("N")  # a dialog keeps the keys

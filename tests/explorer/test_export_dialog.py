@@ -119,14 +119,14 @@ def test_a_login_saves_only_inside_the_data_root(tmp_path):
 
 def test_a_download_arrives_in_pieces_and_holds_the_same_files(screen, tmp_path, monkeypatch):
     monkeypatch.setattr(transfer, "PIECE_BYTES", 5000)
-    download, sent = screen.view.download, []
-    download._send_msg = sent.append
+    sent = []
+    screen.state.tell = lambda _, **message: sent.append(message)
     screen.act("export_format", ["marginals", True])
     screen.state.tune(method="kmeans")
     assert "k-means gives no posteriors" in screen.text
     screen.act("export_download")
     for message in sent:
-        download._handle_msg({"file": message["file"]})
+        screen.act("download_piece", message["count"])
     assert len(sent) > 2 and sent[-1]["name"] == f"{NAME}.zip"
     content = io.BytesIO(b"".join(message["piece"] for message in sent))
     zipfile.ZipFile(content).extractall(tmp_path / "downloaded")

@@ -12,48 +12,55 @@ async function collect(entry) {
   }
 }
 
-export function render(context) {
-  const {model, el} = context
-  window.peaklens.mount(context)
-  let drop = 0
-  let stream = null
-  // A drop starts as an action. Bokeh cannot send a late-built model's message before any other.
-  const tell = (message) => window.peaklens.send(el.firstElementChild.dataset.action, message)
-  const fail = (error) => tell({drop, failed: error.message})
-  const begin = (files) => {
-    stream = new Blob(files.map(([, file]) => file))
-    tell({drop: ++drop, files: files.map(([name, file]) => [name, file.size])})
-  }
-  model.on("msg:custom", async (wanted) => {
-    if (wanted.drop !== drop) return
-    try {
-      const piece = await stream.slice(wanted.from, wanted.to).arrayBuffer()
-      model.send_msg({drop: wanted.drop, piece})
-    } catch (error) {
-      fail(error)
-    }
-  })
+let sending = {drop: 0}
 
+function beginUpload(zone, files) {
+  const {action} = zone.dataset
+  sending = {drop: sending.drop + 1, action, stream: new Blob(files.map(([, file]) => file))}
+  window.peaklens.send(action, {drop: sending.drop, files: files.map(([name, file]) => [name, file.size])})
+}
+
+async function upload({drop, start, end}) {
+  if (drop !== sending.drop) return
+  const {action, stream} = sending
+  const outcome = await stream.slice(start, end).arrayBuffer().then(
+    (piece) => ({piece}),
+    (error) => ({failed: error.message}),
+  )
+  window.peaklens.transfer(action, {drop, ...outcome})
+}
+
+function listenForFiles(el) {
   el.addEventListener("click", (event) => event.target.closest("[data-pick]")?.nextElementSibling.click())
   el.addEventListener("change", ({target}) => {
-    if (target.files?.length) begin([...target.files].map((f) => [f.webkitRelativePath || f.name, f]))
+    if (!target.files?.length) return
+    beginUpload(target.closest(".dropping"), [...target.files].map((f) => [f.webkitRelativePath || f.name, f]))
     target.value = ""
   })
-  // While the zone is shown, the whole page takes drops: a near miss would make the browser leave.
+}
+
+// While a zone is shown, the whole page takes drops: a near miss would make the browser leave.
+function listenForDrops() {
+  const isLive = (zone) => zone?.checkVisibility() && !isInert(zone)
+  const isInert = (node) => node && (node.closest("[inert]") || isInert(node.getRootNode().host))
   const on = (type, act) =>
     document.addEventListener(type, (event) => {
-      if (!el.checkVisibility() || !event.dataTransfer.types.includes("Files")) return
+      const zone = [...fragments].map((el) => el.querySelector(".dropping")).find(isLive)
+      if (!zone || !event.dataTransfer.types.includes("Files")) return
       event.preventDefault()
-      el.classList.toggle("hovered", type === "dragover")
-      act?.(event.dataTransfer)
+      zone.parentNode.classList.toggle("hovered", type === "dragover")
+      act?.(zone, event.dataTransfer)
     })
   on("dragover")
   on("dragleave")
-  on("drop", async ({items}) => {
+  on("drop", (zone, {items}) => {
     const found = [...items].filter((item) => item.kind === "file").map((item) => {
       const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()]
       return entry?.isDirectory ? collect(entry) : [[file.name, file]]
     })
-    Promise.all(found).then((lists) => begin(lists.flat()), fail)
+    Promise.all(found).then(
+      (lists) => beginUpload(zone, lists.flat()),
+      (error) => window.peaklens.send(zone.dataset.action, {failed: error.message}),
+    )
   })
 }

@@ -2,6 +2,9 @@
 
 const sheet = new CSSStyleSheet()
 const fragments = new Set()
+const hosts = new Map() // each part's element in its slot
+const plots = new Map() // each figure's element, with its Bokeh view once that is built
+let building = Promise.resolve() // figures are built one by one, in the page's order
 
 function patch(node, wanted) {
   if (node.isEqualNode(wanted)) return
@@ -29,7 +32,8 @@ function patchChildren(node, wanted) {
   present.slice(children.length).forEach((child) => child.remove())
 }
 
-function listen(el, send) {
+function listen(el) {
+  const {send} = window.peaklens
   // Events of nested fragments arrive with their host as the target, so each is sent once.
   const on = (type, selector, act) =>
     el.addEventListener(type, (event) => {
@@ -67,8 +71,11 @@ function listen(el, send) {
   })
 }
 
-function mount({model, el}) {
-  el.getRootNode().adoptedStyleSheets = [sheet]
+// A fragment's HTML goes into a shadow root, so that its ids and its own styles stay inside.
+function mountFragment(model) {
+  const host = document.createElement("div")
+  const el = host.attachShadow({mode: "open"}).appendChild(document.createElement("div"))
+  host.shadowRoot.adoptedStyleSheets = [sheet]
   const mark = () => {
     el.querySelector("[aria-current]")?.removeAttribute("aria-current")
     const marked = model.mark && el.querySelector(`[data-key="${model.mark}"]`)
@@ -80,12 +87,44 @@ function mount({model, el}) {
     const template = document.createElement("template")
     template.innerHTML = model.html
     patchChildren(el, template.content)
+    fillSlots(model, el)
     mark()
   }
-  show()
-  model.get_child("parts").forEach((part, i) => el.querySelector(`[data-slot="${i}"]`).append(part))
-  model.on("html", show)
-  model.on("mark", mark)
-  if (!fragments.has(el)) listen(el, window.peaklens.send)
+  model.on_change(model.properties.html, show)
+  model.on_change(model.properties.parts, () => fillSlots(model, el))
+  model.on_change(model.properties.mark, mark)
   fragments.add(el)
+  listen(el)
+  listenForFiles(el)
+  show()
+  return host
+}
+
+// Each figure is a layout of its own. It is built once it has room, and then laid out only once.
+function mountFigure(model) {
+  const host = document.createElement("div")
+  host.className = "figure-host"
+  const observer = new ResizeObserver(() => {
+    if (!host.offsetWidth) return
+    observer.disconnect()
+    building = building.then(async () => {
+      const view = await model.document.views_manager.build_view(model)
+      view.build(host)
+      plots.set(host, view)
+    })
+  })
+  observer.observe(host)
+  plots.set(host, null)
+  return host
+}
+
+const isDrawn = ([host, view]) => (view?.has_finished() && !view._needs_paint) || !host.offsetWidth
+
+function fillSlots(model, el) {
+  for (const slot of el.querySelectorAll("[data-slot]")) {
+    const part = model.parts[slot.dataset.slot]
+    if (!part) continue
+    if (!hosts.has(part)) hosts.set(part, ("html" in part ? mountFragment : mountFigure)(part))
+    if (slot.firstChild !== hosts.get(part)) slot.replaceChildren(hosts.get(part))
+  }
 }

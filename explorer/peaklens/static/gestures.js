@@ -1,4 +1,3 @@
-
 // Taps and drags on Bokeh figures. They take the same road as keys, so the order is kept.
 
 const GRIP = 9 // pixels to either side of a line that can be dragged

@@ -1,4 +1,3 @@
-
 // On every paint Bokeh rewrites a style sheet for each renderer, and asks the browser for a CSS
 // override of each visual property, which this page never sets. Together these force dozens of
 // style recalculations, half the cost of a repaint. Without them, figures look the same.

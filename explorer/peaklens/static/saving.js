@@ -1,4 +1,3 @@
-
 // Files that the server asks the browser to save.
 
 function download({name, content, type}) {
@@ -22,4 +21,12 @@ async function figure({name, item, format}) {
   holder.remove()
 }
 
-const commands = {download, figure}
+let pieces = []
+
+function downloadPiece({count, first, piece, name}) {
+  if (first) pieces = []
+  pieces.push(piece)
+  if (!name) return window.peaklens.transfer("download_piece", count)
+  download({name, content: new Blob(pieces), type: "application/zip"})
+  pieces = []
+}

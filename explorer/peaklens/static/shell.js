@@ -1,4 +1,3 @@
-
 // One batch of actions is on its way at a time, and the rest wait in order. So none is lost or
 // overtaken, and a fast typist costs the server one redraw for many keys.
 
@@ -37,6 +36,7 @@ function openChannel(model) {
       waiting.push([name, value])
       flush()
     },
+    transfer: (name, value) => model.send_msg({transfer: name, value}),
     answered: () => sent === model.answered && !waiting.length,
   }
 }
@@ -73,14 +73,15 @@ function tabId() {
   return id
 }
 
-export function render(context) {
-  const {model} = context
+const commands = {download, downloadPiece, figure, upload}
+
+export function render({model}) {
   const channel = openChannel(model)
-  window.peaklens = {...channel, mount, gesture}
+  window.peaklens = {...channel, gesture, drawn: () => [...plots].every(isDrawn)}
   lightenRepaints()
-  sheet.replaceSync(model.css)
-  document.adoptedStyleSheets = [sheet]
-  mount(context)
+  sheet.replaceSync(document.getElementById("fragment-style").textContent)
+  document.body.append(mountFragment(model.document.get_model_by_name("page")))
+  listenForDrops()
 
   const showAddress = () => history.replaceState(null, "", model.address)
   let pending = null

@@ -3,16 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
-import panel as pn
 import param
-from panel.viewable import Viewer
 
 from peaklens.fragment import Fragment, render
 from peaklens.state import State
 from peaklens_core.parallel import Progress
 
 
-class Dialog(Viewer):
+class Dialog(param.Parameterized):
     """`place` is the dialog's name in `State.dialog`. Its template has `status` in slot 0."""
 
     message = param.String("", doc="Why the latest request failed.")
@@ -22,12 +20,9 @@ class Dialog(Viewer):
         self._state, self._place, self._job = state, place, f"{place}_dialog"
         self._jobs = (self._job, *jobs)
         self._status = Fragment()
-        self._view = Fragment()
+        self.view = Fragment("", self._status)
         state.handlers[f"{place}_cancel"] = lambda _: self.cancel()
         state.watch(self._draw_status, "activity", self.param.message, shown_in=place)
-
-    def __panel__(self) -> pn.viewable.Viewable:
-        return self._view
 
     def run(self, work: Callable[[Progress], Any], done: Callable[[Any], None]) -> None:
         self.message = ""
@@ -45,7 +40,7 @@ class Dialog(Viewer):
         self.param.trigger("message")
 
     def _assemble(self, *parts: Any) -> None:
-        self._view = Fragment("", self._status, *parts, sizing_mode="stretch_width")
+        self.view.parts = [self._status, *parts]
 
     def _draw_status(self) -> None:
         progress = next(filter(None, map(self._state.jobs.progress, self._jobs)), None)

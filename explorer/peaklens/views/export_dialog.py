@@ -46,8 +46,8 @@ class ExportDialog(Dialog):
         self.folder = str(home / USUAL_FOLDER) if home else ""
         self._is_running = False
         self._browser = FolderBrowser(state, "export", self._set_folder, self.fail)
-        self.download = Download()
-        self._assemble(self._browser.view, self.download)
+        self._download = Download(state)
+        self._assemble(self._browser.view)
         state.handlers |= {
             "export_format": lambda change: self._set_format(*change),
             "export_level5": lambda on: self.param.update(level5=bool(on), outcome=None),
@@ -81,7 +81,7 @@ class ExportDialog(Dialog):
 
     def _draw(self) -> None:
         state = self._state
-        self._view.html = render(
+        self.view.html = render(
             "export_dialog",
             state=state,
             own=self,
@@ -153,7 +153,7 @@ class ExportDialog(Dialog):
 
     def _packed(self, file: IO[bytes]) -> None:
         self._is_running, self.outcome = False, f"{file_stem(self._state.plate.name)}.zip"
-        self.download.send(file, self.outcome)
+        self._download.send(file, self.outcome)
 
     def _saved(self, outcome: list[Export] | EarlierExports) -> None:
         self._is_running = False

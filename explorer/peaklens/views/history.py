@@ -3,7 +3,7 @@
 from typing import Any
 
 from peaklens.curator import Curator, describe
-from peaklens.fragment import Fragment, Shell, render
+from peaklens.fragment import Fragment, render
 from peaklens.views.model import SLIDERS
 from peaklens_core.io.decisions_file import format_history
 from peaklens_core.settings import METHODS
@@ -20,9 +20,9 @@ LABELS = {name: slider.label for name, slider in SLIDERS.items()} | {
 
 
 class History:
-    def __init__(self, curator: Curator, shell: Shell) -> None:
+    def __init__(self, curator: Curator) -> None:
         state = self._state = curator.state
-        self._shell, self._length = shell, PAGE
+        self._length = PAGE
         self._entries: list[Entry] = []
         self.view = Fragment()
         state.handlers |= {
@@ -53,7 +53,7 @@ class History:
     def _save(self, _: None) -> None:
         plate, history = self._state.plate, self._state.work.history()
         table, name = format_history(history, plate), f"{plate.name}_history.tsv"
-        self._shell.tell(
+        self._state.tell(
             "download", name=name, content=f"\ufeff{table}", type="text/tab-separated-values"
         )
 

@@ -1,7 +1,7 @@
 """The Inspect tab: where its views go."""
 
 from peaklens.curator import Curator
-from peaklens.fragment import Fragment, Shell, render
+from peaklens.fragment import Fragment, render
 from peaklens.views.color_strip import ColorStrip
 from peaklens.views.decisions import DecisionBar
 from peaklens.views.peak import PeakView
@@ -11,9 +11,9 @@ from peaklens.views.replicate_peaks import ReplicatePeaks
 
 
 class Inspect:
-    def __init__(self, curator: Curator, shell: Shell) -> None:
+    def __init__(self, curator: Curator) -> None:
         state = self._state = curator.state
-        peak, self._replicates = PeakView(curator, shell), ReplicatePeaks(state)
+        peak, self._replicates = PeakView(curator), ReplicatePeaks(state)
         self._across = Fragment("", ColorStrip(curator).figure, self._replicates.figure)
         self.view = Fragment(
             render("inspect"),

@@ -35,7 +35,7 @@ class OpenDialog(Dialog):
         self._browser = FolderBrowser(state, "open", self._open_path, self.fail)
         self.drop_zone = DropZone(state, "open", self._dropped, self.fail)
         self.drop_zone.expect("wells, a folder or an archive")
-        self._assemble(self._browser.view, self.drop_zone)
+        self._assemble(self._browser.view, self.drop_zone.view)
         state.handlers |= {
             "open_demo": lambda _: self._open(DEMO),
             "open_recent": lambda index: self._reopen(self._recent[int(index)]),
@@ -85,7 +85,7 @@ class OpenDialog(Dialog):
         words = self.words.strip().casefold()
         names = [name for name in plates.names if words in name.casefold()] if plates else []
         uploads = self._state.access.uploads
-        self._view.html = render(
+        self.view.html = render(
             "open_dialog",
             plates=plates,
             names=names[:ITEMS_SHOWN],

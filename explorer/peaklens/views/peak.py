@@ -11,7 +11,7 @@ from peaklens import theme
 from peaklens.actions import ACTIONS
 from peaklens.comparisons import COMPARED, Comparisons, Value, values_of
 from peaklens.curator import Curator, summarize, typed_number
-from peaklens.fragment import Fragment, Shell, render
+from peaklens.fragment import Fragment, render
 from peaklens.peak_data import peak_data
 from peaklens.views.joint import JointPlot
 from peaklens.views.peak_plot import OPTIONAL, PeakPlot
@@ -34,10 +34,10 @@ class Shown(NamedTuple):
 class PeakView(param.Parameterized):
     extras = param.Parameter((), doc="Which of the prior and the reads-only posterior are drawn.")
 
-    def __init__(self, curator: Curator, shell: Shell) -> None:
+    def __init__(self, curator: Curator) -> None:
         super().__init__()
         state = self._state = curator.state
-        self._curator, self._shell, self._comparisons = curator, shell, Comparisons(state)
+        self._curator, self._comparisons = curator, Comparisons(state)
         self._plot, self.joint = PeakPlot(), JointPlot()
         send_gestures(self._plot.figure, drag="peak_drag", axes="x", handles=self._plot.calls)
         self.view = Fragment(render("peak", state=None), self._plot.figure)
@@ -167,4 +167,4 @@ class PeakView(param.Parameterized):
         plot.figure.axis.axis_label_text_font_style = "normal"
         name = f"{state.plate.name}_{state.well}_colour{state.color}.{file_format}"
         item = json.dumps(json_item(plot.figure))
-        self._shell.tell("figure", name=name, item=item, format=file_format)
+        state.tell("figure", name=name, item=item, format=file_format)

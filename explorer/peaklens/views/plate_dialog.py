@@ -66,7 +66,7 @@ class PlateDialog(Dialog):
         self._browser = FolderBrowser(state, "plate", self._take, self.fail)
         self.drop_zone = DropZone(state, "plate", lambda up: self._take(up.path, up), self.fail)
         self._group = GroupEditor(state, self)
-        self._assemble(self._browser.view, self.drop_zone, self._group.view)
+        self._assemble(self._browser.view, self.drop_zone.view, self._group.view)
         state.handlers |= {
             "plate_pool": lambda pool: self._change(pool=pool, revision=None, chip=None),
             "plate_revision": self._set_revision,
@@ -85,7 +85,7 @@ class PlateDialog(Dialog):
     def _draw(self) -> None:
         state, plate = self._state, self._state.plate
         tables = {level: getattr(state, name) for level, name in PUBLISHED.items()}
-        self._view.html = render(
+        self.view.html = render(
             "plate_dialog",
             state=state,
             plate=plate,

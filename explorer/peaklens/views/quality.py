@@ -4,8 +4,6 @@ import math
 from typing import Any
 
 import numpy as np
-import panel as pn
-from panel.viewable import Viewer
 
 from peaklens import theme
 from peaklens.fragment import Fragment, render
@@ -43,13 +41,12 @@ class BeadMap(PlateMap):
         return Shading(values, palette, 0, high, words)
 
 
-class QualityTab(Viewer):
+class QualityTab:
     def __init__(self, state: State) -> None:
-        super().__init__()
         self._state = state
         self._curve, self._limits = CalibrationPlot(), LimitsPlot()
         parts = self._curve.figure, self._limits.figure, BeadMap(state, "quality").view
-        self._view = Fragment("", *parts, sizing_mode="stretch_both")
+        self.view = Fragment("", *parts)
         state.handlers |= {
             "quality_limit": lambda change: self._set_limit(*change),
             "quality_reset": lambda _: state.tune(**{n: getattr(Settings, n) for n in LIMITS}),
@@ -63,9 +60,6 @@ class QualityTab(Viewer):
         watched = "plate", "result", "settings", "well", "wells", "dark"
         state.watch(self._draw, *watched, shown_in="quality")
 
-    def __panel__(self) -> pn.viewable.Viewable:
-        return self._view
-
     @property
     def _chosen(self) -> tuple[str, ...]:
         return self._state.wells or (self._state.well,)
@@ -77,8 +71,8 @@ class QualityTab(Viewer):
         wells = treatments(state.plate).to_frame("treatment")
         if result:
             wells = wells.join(result.quality).assign(verdict=verdicts(result))
-        self._view.mark = state.well
-        self._view.html = render(
+        self.view.mark = state.well
+        self.view.html = render(
             "quality",
             state=state,
             own=wells.loc[state.well].to_dict(),

@@ -1,8 +1,6 @@
 """Fitting the peak shape to the open plate, with Qiu's figures 3 and 4."""
 
 import numpy as np
-import panel as pn
-from panel.viewable import Viewer
 
 from peaklens import theme
 from peaklens.fragment import Fragment, render
@@ -13,11 +11,10 @@ from peaklens_core.shape_fit import ShapeFit, fit_peak_shape
 SHAPE = ("nu", "sigma_floor", "sigma_amplitude", "sigma_decay")
 
 
-class ShapeFitDialog(Viewer):
+class ShapeFitDialog:
     """Opening it fits the shape and sets the sliders."""
 
     def __init__(self, state: State) -> None:
-        super().__init__()
         self._state = state
         self._levels = source("position", "nu", "nu_low", "nu_high", "sigma")
         self._curves = source("x", "nu", "sigma", "published_nu", "published_sigma")
@@ -32,23 +29,20 @@ class ShapeFitDialog(Viewer):
             plots.append(plot)
         ranges = "position", "nu_low", "position", "nu_high"
         plots[0].segment(*ranges, source=self._levels, color=theme.MAJOR)
-        self._view = Fragment(self._html(), *plots, sizing_mode="stretch_width")
+        self.view = Fragment(self._html(), *plots)
         state.watch(self._fit, "dialog", shown_in="fit")
-
-    def __panel__(self) -> pn.viewable.Viewable:
-        return self._view
 
     def _html(self, fit: ShapeFit | None = None, failure: str = "") -> str:
         return render("shape_fit", state=self._state, fit=fit, failure=failure)
 
     def _fit(self) -> None:
         methods = self._state.loaded.methods
-        self._view.html = self._html()
+        self.view.html = self._html()
         self._state.jobs.run(
             "shape",
             lambda _: methods.once("peak shape", lambda: fit_peak_shape(methods.plate)),
             self._show,
-            failed=lambda message: self._view.param.update(html=self._html(failure=message)),
+            failed=lambda message: self.view.update(html=self._html(failure=message)),
         )
 
     def _show(self, fit: ShapeFit) -> None:
@@ -59,6 +53,6 @@ class ShapeFitDialog(Viewer):
         for prefix, model in ("", fit.parameters), ("published_", state.loaded.methods.published):
             curves |= {f"{prefix}nu": np.full_like(x, model.nu), f"{prefix}sigma": model.sigma(x)}
         self._curves.data = curves
-        self._view.html = self._html(fit)
+        self.view.html = self._html(fit)
         learns = state.settings.method == "plate"
         state.tune(save=True, **{n: None if learns else getattr(fit.parameters, n) for n in SHAPE})

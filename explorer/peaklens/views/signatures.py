@@ -3,9 +3,7 @@
 from typing import Any
 
 import numpy as np
-import panel as pn
 import param
-from panel.viewable import Viewer
 
 from peaklens import theme
 from peaklens.fragment import Fragment, render
@@ -21,7 +19,7 @@ TOP_GENES = 50
 VISIBLE_CHANGE = 0.05  # of a z-score
 
 
-class SignaturesTab(Viewer):
+class SignaturesTab(param.Parameterized):
     shown = param.Selector(objects=["after", "before", *RULES])
     uncurated = param.Parameter(None, doc="The result without decisions, once it is needed.")
     level5 = param.Parameter(None)
@@ -31,7 +29,7 @@ class SignaturesTab(Viewer):
         super().__init__()
         self._state = state
         self._heat, self._dose = HeatMap(), DosePlot()
-        self._view = Fragment("", self._heat.figure, self._dose.figure, sizing_mode="stretch_both")
+        self.view = Fragment("", self._heat.figure, self._dose.figure)
         state.handlers |= {
             "signature_show": lambda shown: self.param.update(shown=shown),
             "signature_well": state.select,
@@ -48,9 +46,6 @@ class SignaturesTab(Viewer):
         watched = "plate", "result", "well", "color", "role", "dark", "replicates"
         computed = own.shown, own.uncurated, own.level5, own.trouble
         state.watch(self._draw, *watched, *computed, shown_in="signatures")
-
-    def __panel__(self) -> pn.viewable.Viewable:
-        return self._view
 
     def _forget(self, *_: Any) -> None:
         self.param.update(shown="after", uncurated=None, level5=None, trouble="")
@@ -115,8 +110,8 @@ class SignaturesTab(Viewer):
         curated = state.result.changed[:, column] if state.result else np.zeros(len(z), bool)
         table = genes.assign(row=np.arange(len(z)), z=z, other=other, curated=curated)
         table["differs"] = ~np.isclose(z, other, rtol=0, atol=VISIBLE_CHANGE, equal_nan=True)
-        self._view.mark = f"gene-{row}"
-        self._view.html = render(
+        self.view.mark = f"gene-{row}"
+        self.view.html = render(
             "signatures",
             state=state,
             shown=self.shown,

@@ -2,23 +2,18 @@
 
 import os
 from collections.abc import Callable
-from functools import partial
 from typing import IO, Any
 
-from panel.custom import JSComponent
-
 from peaklens.access import Access
-from peaklens.fragment import STATIC, Fragment, render
+from peaklens.fragment import Fragment, render
 from peaklens.jobs import explain
 from peaklens.state import State
 from peaklens.uploads import PIECE_BYTES, UPLOAD_BYTES, Upload
 from peaklens_core.errors import InputError
 
 
-class DropZone(Fragment):
+class DropZone:
     """Takes dropped or chosen files, and hands the finished `Upload` to `arrived`."""
-
-    _esm = (STATIC / "drop.js").read_text("utf-8")
 
     def __init__(
         self,
@@ -27,7 +22,7 @@ class DropZone(Fragment):
         arrived: Callable[[Upload], None],
         failed: Callable[[str], None],
     ) -> None:
-        super().__init__()
+        self.view = Fragment()
         self._state, self._place, self._arrived, self._failed = state, place, arrived, failed
         self._upload: Upload | None = None
         self._drop = 0
@@ -48,10 +43,7 @@ class DropZone(Fragment):
 
     def _draw(self) -> None:
         words = {"what": self._what, "limit": self._limit, "several": self._several}
-        self.html = render("drop_zone", place=self._place, upload=self._upload, **words)
-
-    def _handle_msg(self, data: Any) -> None:
-        self._state.respond(partial(self._take, data))
+        self.view.html = render("drop_zone", place=self._place, upload=self._upload, **words)
 
     def _take(self, message: dict[str, Any]) -> None:
         try:
@@ -82,22 +74,21 @@ class DropZone(Fragment):
         upload = self._upload
         if upload.wanted:
             start = upload.received
-            self._send_msg({"drop": self._drop, "from": start, "to": start + upload.wanted})
+            state.tell("upload", drop=self._drop, start=start, end=start + upload.wanted)
         else:
             self._upload = None
             self._arrived(upload)
         self._draw()
 
 
-class Download(JSComponent):
-    """Sends an open file to the browser, and closes it."""
+class Download:
+    """Sends an open file to the browser, which asks for each next piece, and closes it."""
 
-    _esm = "".join((STATIC / name).read_text("utf-8") for name in ("saving.js", "download.js"))
-
-    def __init__(self) -> None:
-        super().__init__(margin=0)
+    def __init__(self, state: State) -> None:
+        self._state = state
         self._file: IO[bytes] | None = None
         self._count = 0
+        state.handlers["download_piece"] = self._send_piece
 
     def send(self, file: IO[bytes], name: str) -> None:
         if self._file:
@@ -105,14 +96,14 @@ class Download(JSComponent):
         self._file, self._name, self._size = file, name, file.seek(0, os.SEEK_END)
         self._count += 1
         file.seek(0)
-        self._handle_msg({"file": self._count})
+        self._send_piece(self._count)
 
-    def _handle_msg(self, data: Any) -> None:
+    def _send_piece(self, count: int) -> None:
         file = self._file
-        if file is None or data["file"] != self._count:
+        if file is None or count != self._count:
             return
-        message = {"file": self._count, "first": not file.tell(), "piece": file.read(PIECE_BYTES)}
+        message = {"count": count, "first": not file.tell(), "piece": file.read(PIECE_BYTES)}
         if file.tell() == self._size:
             file.close()
             self._file, message["name"] = None, self._name
-        self._send_msg(message)
+        self._state.tell("downloadPiece", **message)

@@ -1,8 +1,6 @@
 """The Compare tab: agreement among the methods, simulations and retrieval."""
 
-import panel as pn
-from panel.viewable import Viewer
-
+from peaklens.fragment import Fragment, render
 from peaklens.state import State
 from peaklens.views.compare.agreement import AgreementSection
 from peaklens.views.compare.retrieval import RetrievalSection
@@ -14,22 +12,18 @@ SECTIONS: dict[str, type[Section]] = {
 }
 
 
-class CompareTab(Viewer):
+class CompareTab:
     """Shows one section at a time, and builds each when it is first chosen."""
 
     def __init__(self, state: State) -> None:
-        super().__init__()
         self._state = state
         self._sections: dict[str, Section] = {}
-        self._view = pn.Column(sizing_mode="stretch_both")
+        self.view = Fragment(render("holder"))
         state.handlers["compare"] = lambda name: state.set_url(compare=name)
         state.handlers["compare_again"] = lambda _: self.section.start_again()
         state.param.watch(self._forget, "loaded")
         changes = "url", "result", "well", "dark", "activity", "replicates", "published_zscores"
         state.watch(self._draw, *changes, shown_in="compare")
-
-    def __panel__(self) -> pn.viewable.Viewable:
-        return self._view
 
     @property
     def section(self) -> Section:
@@ -41,8 +35,7 @@ class CompareTab(Viewer):
     def _draw(self) -> None:
         section = self.section
         section.refresh()
-        if section.view not in self._view.objects:
-            self._view.objects = [section.view]
+        self.view.parts = [section.view]
 
     def _forget(self, *_: object) -> None:
         for section in self._sections.values():

@@ -51,7 +51,7 @@ class RetrievalSection(Section):
         trend.xaxis.formatter = NumeralTickFormatter(format="0")
         self.drop_zone = DropZone(state, "compare", self._read_targets, self._refuse)
         self.drop_zone.expect("a table of drug targets", limit=limits.TABLE_BYTES, several=False)
-        super().__init__(state, roc, trend, self.drop_zone)
+        super().__init__(state, roc, trend, self.drop_zone.view)
         self.offer("by", lambda: GROUPINGS)
         self.offer("column", self._columns)
         self.offer("score", lambda: SCORES)

@@ -22,7 +22,7 @@ class Section:
         self.failure = ""
         self._job = f"compare {self.name}"
         self._asked: tuple[Any, ...] | None = None
-        self.view = Fragment("", *parts, sizing_mode="stretch_both")
+        self.view = Fragment("", *parts)
 
     def request(self) -> tuple[tuple[Any, ...], Work | None]:
         """All that the outcome depends on, and the work that gives it, if any can be done."""

@@ -3,7 +3,6 @@
 from functools import partial
 
 import numpy as np
-import panel as pn
 from bokeh.models import LinearColorMapper
 
 from peaklens import theme
@@ -98,7 +97,7 @@ class PosteriorLesson(ExampleLesson):
     def _wait(self) -> None:
         pause = SLOW_PAUSE if self.count < SLOW_READS else QUICK_PAUSE
         step = partial(self._advance, self._playing)
-        pn.state.curdoc.add_timeout_callback(partial(self.state.respond, step), pause)
+        self.state.later(step, pause)
 
     def _advance(self, token: object) -> None:
         if token is not self._playing:

@@ -5,8 +5,6 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
-import panel as pn
-from panel.viewable import Viewer
 
 from peaklens import theme
 from peaklens.fragment import Fragment, render
@@ -47,15 +45,13 @@ def load_kernels() -> None:
     follow_gene(ZscoresLesson.wells, 0, 0.1, 0)
 
 
-class LearnTab(Viewer):
+class LearnTab:
     def __init__(self, state: State) -> None:
-        super().__init__()
         self.state = state
         self.lesson: Lesson | None = None  # None while it waits for the kernels
         self._built: dict[type[Lesson], tuple[Lesson, Fragment]] = {}
-        self._waiting = Fragment(render("lesson_waiting"), sizing_mode="stretch_both")
-        self._holder = pn.Column(sizing_mode="stretch_both")
-        self.view = Fragment("", self._holder, sizing_mode="stretch_both")
+        self._waiting = Fragment(render("lesson_waiting"))
+        self.view = Fragment()
         handlers: dict[str, Callable[[Lesson, Any], None]] = {
             "lesson-set": _set,
             "lesson-slide": _set,
@@ -70,9 +66,6 @@ class LearnTab(Viewer):
         shown = "lesson", "explained", "plate", "decisions", "settings", "dark"
         state.watch(self._draw, *shown, shown_in="learn")
 
-    def __panel__(self) -> Fragment:
-        return self.view
-
     def _handle(self, act: Callable[[Lesson, Any], None], value: Any) -> None:
         if self.lesson:
             act(self.lesson, value)
@@ -85,12 +78,11 @@ class LearnTab(Viewer):
         if not load_kernels.cache_info().currsize and not self.state.jobs.progress(JOB):
             self.state.jobs.run(JOB, self._prepare, lambda _: self.state.param.trigger("lesson"))
         if kind.needs_kernels and not load_kernels.cache_info().currsize:
-            self.lesson, self._holder.objects = None, [self._waiting]
+            self.lesson, self.view.parts = None, [self._waiting]
             return
         if kind not in self._built:
             lesson = kind(self.state)
-            panes = [pn.pane.Bokeh(plot.figure) for plot in lesson.plots]
-            self._built[kind] = lesson, Fragment("", *panes, sizing_mode="stretch_both")
+            self._built[kind] = lesson, Fragment("", *(plot.figure for plot in lesson.plots))
         self.lesson, page = self._built[kind]
         page.html = render(
             "lesson",
@@ -100,8 +92,7 @@ class LearnTab(Viewer):
             typeset=typeset,
             methods=theme.METHOD_LABELS,
         )
-        if self._holder.objects != [page]:
-            self._holder.objects = [page]
+        self.view.parts = [page]
 
     def _prepare(self, progress: Progress) -> None:
         progress("Preparing the lessons", 0.0)
