@@ -5,7 +5,6 @@
 Without a path it times the simulated demo plate. The compiled kernels should be cached already.
 """
 
-import json
 import sys
 import tempfile
 import time
@@ -13,36 +12,38 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import psutil
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from browser import chromium, serve, settle, visit
+from tables import print_table
 
-# Starts a clock in the page at the next real input. It stops once the server has answered,
-# `selector` has a match (if there is one), every figure has painted and that frame is done.
-STOPWATCH = """(selector) => {
-  const figures = () => [...Bokeh.index.all_views()].filter(({model}) => model.type === "Figure")
-  const known = figures()
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from browser import answered, chromium, press, serve, settle, visit
+
+# The page's clock once the server has answered, `selector` has a match (if there is one), every
+# figure has painted and that frame is done. Playwright's own waits look too seldom.
+PAINTED = """async (selector) => {
   const find = (root) => root.querySelector(selector) ||
-    [...root.querySelectorAll("*")].some((el) => el.shadowRoot && find(el.shadowRoot))
+    [...root.querySelectorAll("[data-slot] > *, body > *")].some((el) => el.shadowRoot && find(el.shadowRoot))
   const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms))
-  const input = new Promise((resolve) => {
-    for (const type of ["keydown", "pointerup", "input"]) {
-      addEventListener(type, (event) => resolve(event.timeStamp), {capture: true, once: true})
-    }
-  })
-  const stuck = pause(60000).then(() => Promise.reject(new Error("no answer in a minute")))
-  const painted = input.then(async (start) => {
-    do await pause(1)
-    while (!peaklens.answered())
-    while (selector && !find(document)) await pause(10)
-    const unpainted = (view) => view._needs_paint && view.el.checkVisibility()
-    do await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)))
-    while ((selector ? figures() : known).some(unpainted))
-    return performance.now() - start
-  })
-  window.elapsed = Promise.race([painted, stuck])
+  const deadline = performance.now() + 300000
+  do await pause(1)
+  while (!window.peaklens?.answered() && performance.now() < deadline)
+  while (selector && !find(document) && performance.now() < deadline) await pause(10)
+  do await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)))
+  while (!peaklens.drawn() && performance.now() < deadline)
+  if (performance.now() >= deadline) throw new Error(`no answer: ${selector}`)
+  return performance.now() / 1000
 }"""
+# Notes the page's clock at the next real input, and then waits for the paint.
+STOPWATCH = f"""(selector) => {{
+  window.started = new Promise((resolve) => {{
+    for (const type of ["keydown", "pointerup", "input"]) {{
+      addEventListener(type, (event) => resolve(event.timeStamp / 1000), {{capture: true, once: true}})
+    }}
+  }})
+  window.elapsed = started.then(async (start) => await ({PAINTED})(selector) - start)
+}}"""
 CURRENT = "#status[data-current=yes]"
 STAGES = {
     "first histogram": "#peak",
@@ -53,82 +54,94 @@ STAGES = {
 
 
 class Clock:
-    """Collects the wall time of repeated actions, and the server's CPU time over all of them."""
+    """Collects the wall times of actions, and the CPU time that the server spent on them."""
 
-    def __init__(self, server):
-        self.server, self.figures = psutil.Process(server.process.pid), {}
+    def __init__(self):
+        self.figures = {}
+
+    def follow(self, server):
+        self._server = psutil.Process(server.process.pid)
+        self._cpu = self._used()
+
+    def note(self, name, times):
+        """The CPU time is that since the previous note."""
+        before, self._cpu = self._cpu, self._used()
+        self.figures[name] = {
+            "median s": np.median(times),
+            "p95 s": np.percentile(times, 95) if len(times) > 1 else np.nan,
+            "server CPU s": (self._cpu - before) / len(times),
+        }
 
     @contextmanager
     def series(self, name):
-        times, before = [], sum(self.server.cpu_times()[:2])
+        times, self._cpu = [], self._used()
         yield times
-        self.figures[name] = {
-            "median_s": round(float(np.median(times)), 3),
-            "p95_s": round(float(np.percentile(times, 95)), 3),
-            "server_cpu_s": round((sum(self.server.cpu_times()[:2]) - before) / len(times), 3),
-            "count": len(times),
-        }
-        print(name, self.figures[name], file=sys.stderr)
+        self.note(name, times)
+
+    def _used(self):
+        return sum(self._server.cpu_times()[:2])
 
 
 def timed(page, act, until=""):
     """Seconds from the input that `act` makes to the paint of its answer."""
     page.evaluate(STOPWATCH, until)
     act()
-    return page.evaluate("window.elapsed") / 1000
+    return page.evaluate("window.elapsed")
 
 
 def time_page(path=None, *, repeats=30):
-    """Action -> its median and 95th percentile in seconds, with the server's CPU time."""
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        serve(Path(folder) / "workspace", path) as server,
-        chromium() as browser,
-    ):
-        clock = Clock(server)
-        with opened(browser, server, clock, "open") as page:
+    """Each action's median and 95th percentile in seconds, with the server's CPU time."""
+    clock = Clock()
+    with tempfile.TemporaryDirectory() as folder, chromium() as browser:
+        root = Path(folder)
+        with launched(browser, clock, "new server", root / "first", path) as (server, page):
             time_steps(page, clock, repeats)
             time_decisions(page, clock, max(repeats // 3, 1))
             time_tuning(page, clock, repeats)
             time_tabs(page, clock)
-        with opened(browser, server, clock, "reload"):
-            pass
-        server.kill()
-        server.start()
-        clock.server = psutil.Process(server.process.pid)
-        with opened(browser, server, clock, "reopen after a restart"):
+            time_exports(page, clock)
+            page.reload(wait_until="commit")
+            time_stages(page, clock, "reload")
+            with visit(browser, server, wait=False) as other:
+                time_stages(other, clock, "another browser")
+        with launched(browser, clock, "new server, plate known", root / "first", path):
             pass
         if path:
-            time_open_dialog(browser, clock, Path(folder) / "second", path)
-        return clock.figures
+            time_open_dialog(browser, clock, root / "second", path)
+        uncompiled = {"NUMBA_CACHE_DIR": str(root / "compiled")}
+        with launched(browser, clock, "first start ever", root / "third", path, uncompiled):
+            pass
+    return pd.DataFrame(clock.figures).T
+
+
+@contextmanager
+def launched(browser, clock, name, workspace, path, env=None):
+    """A new server whose page is asked for the moment that it listens."""
+    start = time.perf_counter()
+    with serve(workspace, path, env=env) as server:
+        clock.follow(server)
+        clock.note(f"{name}: listening", [time.perf_counter() - start])
+        with visit(browser, server, wait=False) as page:
+            time_stages(page, clock, name)
+            yield server, page
+
+
+def time_stages(page, clock, name, start=0):
+    """Each stage of opening a plate, from the request for the page or from `start` on its clock."""
+    for stage, selector in STAGES.items():
+        clock.note(f"{name}: {stage}", [page.evaluate(PAINTED, selector) - start])
 
 
 def time_open_dialog(browser, clock, workspace, path):
     """Opening the plate from a page that is already up: afresh, and again in a later server."""
-    for name in "Open dialog", "Open dialog, later":
+    for name in "Open dialog", "Open dialog, plate known":
         with serve(workspace) as server, visit(browser, server) as page:
-            clock.server = psutil.Process(server.process.pid)
             settle(page, "idle")
             page.get_by_role("button", name="Open", exact=True).click()
             page.get_by_label("Path", exact=True).fill(str(path))
-            start = time.perf_counter()
-            page.keyboard.press("Enter")
-            page.locator("button.plate", has_text=Path(path).name).wait_for()
-            for stage, selector in list(STAGES.items())[:3]:
-                with clock.series(f"{name}: {stage}") as times:
-                    page.locator(selector).first.wait_for(state="attached")
-                    times.append(time.perf_counter() - start)
-
-
-@contextmanager
-def opened(browser, server, clock, name):
-    """A new session, with each stage timed from the request for the page."""
-    with visit(browser, server, wait=False) as page:
-        for stage, selector in STAGES.items():
-            with clock.series(f"{name}: {stage}") as times:
-                page.locator(selector).first.wait_for(state="attached")
-                times.append(page.evaluate("performance.now()") / 1000)
-        yield page
+            clock.follow(server)
+            timed(page, lambda: page.keyboard.press("Enter"), ".overlay[hidden]")
+            time_stages(page, clock, name, page.evaluate("window.started"))
 
 
 def time_steps(page, clock, repeats):
@@ -169,16 +182,27 @@ def time_tabs(page, clock):
         with clock.series(f"open the {title} tab") as times:
             times.append(timed(page, tab.click, f".{title.lower()}-open"))
         settle(page, "idle")
-    page.get_by_role("button", name="Export", exact=True).click()
-    button = page.get_by_role("dialog").get_by_role("button", name="Download")
-    button.wait_for()
-    with clock.series("export") as times:
-        start = time.perf_counter()
-        with page.expect_download() as download:
-            button.click()
-        download.value.path()
-        times.append(time.perf_counter() - start)
+
+
+def time_exports(page, clock):
+    dialog = page.get_by_role("dialog")
+    with clock.series("open the Export dialog") as times:
+        button = page.get_by_role("button", name="Export", exact=True)
+        times.append(timed(page, button.click, ".export-dialog"))
+    boxes = dialog.locator("[data-act=export_format]").all()
+    for previous, box in zip([None, *boxes], boxes, strict=False):
+        box.check()
+        if previous:
+            previous.uncheck()
+        answered(page)
+        with clock.series(f"download, {box.get_attribute('data-value')}") as times:
+            start = time.perf_counter()
+            with page.expect_download() as download:
+                dialog.get_by_role("button", name="Download").click()
+            download.value.path()
+            times.append(time.perf_counter() - start)
+    press(page, "Escape")
 
 
 if __name__ == "__main__":
-    print(json.dumps(time_page(*sys.argv[1:2]), indent=2, ensure_ascii=False))
+    print_table("page", time_page(*sys.argv[1:2]))

@@ -128,7 +128,7 @@ def time_command(folder, root):
 INTERFACES = {
     "command": time_command,
     "python": time_python,
-    "page": lambda folder, _: pd.DataFrame(time_page(folder)).T.drop(columns="count"),
+    "page": lambda folder, _: time_page(folder),
 }
 
 

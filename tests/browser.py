@@ -54,7 +54,7 @@ class Server:
         while self.process.poll() is None and time.monotonic() < deadline:
             with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
                 return
-            time.sleep(0.1)
+            time.sleep(0.02)
         self.kill()
         raise RuntimeError(f"The server did not start:\n{self.log.read_text()}")
 
