@@ -23,8 +23,9 @@ from browser import answered, chromium, press, serve, settle, visit
 # The page's clock once the server has answered, `selector` has a match (if there is one), every
 # figure has painted and that frame is done. Playwright's own waits look too seldom.
 PAINTED = """async (selector) => {
-  const find = (root) => root.querySelector(selector) ||
-    [...root.querySelectorAll("[data-slot] > *, body > *")].some((el) => el.shadowRoot && find(el.shadowRoot))
+  const hosts = (root) => [...root.querySelectorAll("[data-slot] > *, body > *")]
+  const find = (root) => root && (root.querySelector(selector) ||
+    hosts(root).some((host) => find(host.shadowRoot)))
   const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms))
   const deadline = performance.now() + 300000
   do await pause(1)
@@ -39,7 +40,8 @@ PAINTED = """async (selector) => {
 STOPWATCH = f"""(selector) => {{
   window.started = new Promise((resolve) => {{
     for (const type of ["keydown", "pointerup", "input"]) {{
-      addEventListener(type, (event) => resolve(event.timeStamp / 1000), {{capture: true, once: true}})
+      const note = (event) => resolve(event.timeStamp / 1000)
+      addEventListener(type, note, {{capture: true, once: true}})
     }}
   }})
   window.elapsed = started.then(async (start) => await ({PAINTED})(selector) - start)

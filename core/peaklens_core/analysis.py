@@ -36,7 +36,7 @@ def analyze(
 
     `settings` are the fields of `Settings`, such as `method="bayes"` or `alpha_c=0.03`.
     `replicates` are other plates whose wells AGMM may pool with this one's. `cache` is a folder
-    in which the `plate` method keeps what it has learned, to open the plate faster next time.
+    that keeps the fit and the untuned calls, to open the plate faster next time.
 
     >>> result = analyze(read_plate("plates/LJP009_A375_24H_X1_B20"), method="bayes")
     >>> result.zscores  # genes × wells

@@ -32,7 +32,8 @@ CHUNKS_PER_THREAD = 12
 @cache
 def source_digest(folder: Path) -> str:
     """Changes whenever the code under `folder` does, for caches of what that code made."""
-    code = b"".join(path.read_bytes() for path in sorted(folder.rglob("*.py")))
+    files = *folder.rglob("*.py"), *folder.glob("tables/*")
+    code = b"".join(path.read_bytes() for path in sorted(files))
     return hashlib.sha256(code).hexdigest()[:12]
 
 

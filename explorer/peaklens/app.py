@@ -1,6 +1,5 @@
 """The page: its frame, its tabs and dialogs, and the way from an action to its handler."""
 
-import gc
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -65,8 +64,6 @@ def create_app(
     path: Path | None, workspace: Workspace, access: Access, name: str | None = None
 ) -> Shell:
     """One browser session's page. It opens the plate at `path`, or else the demo."""
-    if not gc.get_freeze_count():
-        gc.freeze()  # or each full collection stalls every session to walk the libraries' objects
     pn.extension()  # without it, the browser loads the scripts of every widget that Panel has
     document = pn.state.curdoc
     url = {

@@ -12,7 +12,7 @@ from peaklens.registry import Location
 from peaklens_core.errors import InputError
 from peaklens_core.io import reader
 from peaklens_core.io.archives import is_archive
-from peaklens_core.io.entries import Damage, is_system_file
+from peaklens_core.io.entries import is_system_file
 from peaklens_core.io.files import extension
 from peaklens_core.io.roles import TEXT_EXTENSIONS
 from peaklens_core.io.survey import Survey
@@ -68,16 +68,14 @@ class PlateList:
     def __init__(self, path: Path) -> None:
         self.path, self.is_complete = path, False
         self._survey = Survey(path)
+        self.is_streamed = self._survey.is_streamed
 
     @property
     def names(self) -> list[str]:
         return sorted(where.name for where in list(self._survey.plates.values()))
 
     def complete(self, progress: Progress = silent) -> "PlateList":
-        for member in self._survey.members(progress):
-            if not isinstance(member, Damage):
-                self._survey.take(member)
-        if self._survey.archives:
+        if self._survey.list_archives(progress).is_streamed:
             _archived_names[reader.fingerprint(self.path)] = self.names
             while len(_archived_names) > ARCHIVES_REMEMBERED:
                 _archived_names.popitem(last=False)
@@ -92,10 +90,11 @@ class PlateList:
 
 def known_plates(path: Path) -> list[Location]:
     """The plates under a path, if that is quick. A tar's are known only once it was listed."""
-    if reader.is_streamed(path):
+    plates = PlateList(path)
+    if plates.is_streamed:
         names = _archived_names.get(reader.fingerprint(path), [])
     else:
-        names = PlateList(path).complete().names
+        names = plates.complete().names
     return [Location(path, name) for name in names]
 
 

@@ -11,7 +11,7 @@ from peaklens_core import simulation
 from peaklens_core.analysis import Result, compute
 from peaklens_core.decisions import Decision
 from peaklens_core.deconvolution.methods import Methods
-from peaklens_core.io import reader
+from peaklens_core.io.rereading import files_state, reread_plate
 from peaklens_core.parallel import Progress, silent
 from peaklens_core.plate import Plate
 from peaklens_core.settings import Settings
@@ -87,8 +87,9 @@ def load(
     after its last session has closed, until another plate takes that place.
     """
     others = tuple(load(other, workspace, progress).plate for other in pooled)
-    path, files = location.path, _fingerprint(location)
-    read = _reads.get((path, location.name, files), lambda: _read(location, progress))
+    path = location.path
+    files = path and files_state(path)
+    read = _reads.get((path, location.name, files), lambda: _read(location, workspace, progress))
     raw = _reads.get((path, read.name, files), lambda: read)  # one copy, asked for by name or not
     design = workspace.work(raw).design()
     key = id(raw), design, tuple(map(id, others)), workspace.folder
@@ -98,16 +99,12 @@ def load(
     return loaded
 
 
-def _fingerprint(location: Location) -> Hashable:
-    if location.path is None:
-        return None
-    if reader.is_streamed(location.path):
-        return reader.fingerprint(location.path)
-    return tuple(reader.fingerprints(location.path).items())
-
-
-def _read(location: Location, progress: Progress) -> Plate:
+def _read(location: Location, workspace: Workspace, progress: Progress) -> Plate:
     if location.path is None:
         progress("Simulating the demo plate", 0.0)
         return simulation.demo_plate(DEMO_PLATES.index(location) + 1)
-    return reader.read_plate(location.path, name=location.name, progress=progress)
+    is_dropped = location.path.resolve().is_relative_to(
+        workspace.folder.resolve()
+    )  # deleting it leaves no reads behind
+    cache = None if is_dropped else workspace.cache
+    return reread_plate(location.path, location.name, cache, progress)

@@ -1,9 +1,13 @@
-"""What `panel serve explorer` and `peaklens serve` both do for each new browser session."""
+"""What `panel serve explorer` and `peaklens serve` both do, at the start and for each session."""
 
 import argparse
+import gc
+import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from html import escape
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +50,23 @@ class Options:
         parser = argparse.ArgumentParser("panel serve explorer --args", allow_abbrev=False)
         cls.add_arguments(parser)
         return cls(**vars(parser.parse_args(argv)))
+
+
+def start_early(options: Options) -> None:
+    """Read and analyse the plate while the page's code and the browser start."""
+    from peaklens import registry
+    from peaklens_core.triage import review_queue
+    from peaklens_core.workspace import Workspace
+
+    def analyze() -> None:
+        location = registry.Location(options.path) if options.path else registry.DEMO
+        with suppress(InputError, OSError):  # the page meets the same error, and shows it
+            loaded = registry.load(location, Workspace(options.workspace), keep=True)
+            review_queue(loaded.result(loaded.work.settings(), loaded.work.decisions()))
+
+    threading.Thread(target=analyze, daemon=True).start()
+    import_module("peaklens.app")
+    gc.freeze()  # or each full collection stalls every session to walk the libraries' objects
 
 
 def session_page(options: Options) -> Any:

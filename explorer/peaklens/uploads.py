@@ -13,7 +13,7 @@ from typing import Any
 
 from peaklens_core.errors import InputError
 from peaklens_core.io import limits
-from peaklens_core.io.files import extension, too_large
+from peaklens_core.io.files import extension, make_private_folder, too_large
 
 PIECE_BYTES = 4 * limits.MB
 UPLOAD_BYTES = 8192 * limits.MB  # one drop; a real plate has 1 GB
@@ -34,7 +34,7 @@ class Upload:
     def __init__(self, folder: Path, files: Sequence[Any], limit: int = UPLOAD_BYTES) -> None:
         self._files = _checked(files, limit)
         self.size, self.received = sum(self._files.values()), 0
-        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        make_private_folder(folder)
         _clear_abandoned(folder)
         _check_room(folder, self.size)
         self._folder = Path(tempfile.mkdtemp(prefix=UNFINISHED, dir=folder))

@@ -1,3 +1,4 @@
+import os
 from dataclasses import replace
 
 import numpy as np
@@ -5,7 +6,7 @@ import pytest
 from scipy.stats import norm
 
 import real_data
-from peaklens_core import Parameters, Plate, analyze
+from peaklens_core import Parameters, Plate, analyze, cache
 from peaklens_core.deconvolution import methods
 from peaklens_core.deconvolution.calls import HIGH, LEVELS, LOW, MEDIAN
 from peaklens_core.deconvolution.plate_model.humps import hump_medians
@@ -93,14 +94,32 @@ def test_a_call_lies_on_the_heavier_hump_of_its_posterior():
     assert hump_medians(quantiles[None, None])[0, 0] == pytest.approx(8, abs=0.03)
 
 
-def test_a_cached_fit_is_reused_and_a_damaged_one_is_replaced(tmp_path, monkeypatch):
+def test_cached_work_is_reused_and_damaged_files_are_replaced(tmp_path, monkeypatch):
     plate = simulate_plate(colors=30)
     first = analyze(plate, cache=tmp_path)
-    (stored,) = tmp_path.iterdir()
-    stored.write_bytes(stored.read_bytes()[:500])
+    for stored in tmp_path.iterdir():
+        stored.write_bytes(stored.read_bytes()[:500])
     assert analyze(plate, cache=tmp_path).zscores.equals(first.zscores)
     monkeypatch.setattr(methods, "fit_plate", None)
+    tuned = analyze(plate, cache=tmp_path, alpha_c=0.2)
+    assert tuned.zscores.equals(first.retune(alpha_c=0.2).zscores)
+    assert not tuned.zscores.equals(first.zscores)
+    monkeypatch.setattr(methods, "call_plate", None)
     assert analyze(plate, cache=tmp_path).zscores.equals(first.zscores)
+
+
+def test_the_cache_is_private_and_keeps_the_plates_used_last(tmp_path, monkeypatch):
+    monkeypatch.setitem(cache.KEPT, "kmeans", 2)
+    folder = tmp_path / "workspace" / "cache"
+    first, second, third = (simulate_plate(colors=5, wells=4, seed=seed) for seed in range(3))
+    for plate in first, second, first, third:
+        analyze(plate, method="kmeans", cache=folder)
+        for stored in folder.iterdir():  # a file system's clock may be coarse
+            os.utime(stored, (0, stored.stat().st_mtime - 10))
+    assert folder.parent.stat().st_mode & 0o077 == 0 and len(list(folder.iterdir())) == 2
+    monkeypatch.setattr(methods, "call_plate", None)
+    for plate in first, third:
+        analyze(plate, method="kmeans", cache=folder)
 
 
 def test_the_peak_shape_is_recovered_from_separated_peaks():

@@ -18,7 +18,7 @@ from peaklens_core.workspace import Workspace
 
 # Where a point of the peak's figure is on the page.
 PIXEL = """(x) => {
-  const view = [...Bokeh.index.all_views()].find((v) => v.el?.parentNode?.parentNode?.id === "peak-plot")
+  const view = [...Bokeh.index.all_views()].find((v) => v.el?.closest("#peak-plot"))
   const {left, top, height} = view.canvas_view.el.getBoundingClientRect()
   return [left + view.frame.x_scale.compute(x), top + height / 2]
 }"""

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
+from peaklens_core.cache import Arrays, cached
 from peaklens_core.deconvolution.background import Background, well_backgrounds
 from peaklens_core.deconvolution.bayes import BayesCaller
 from peaklens_core.deconvolution.calls import Caller, Calls, call_plate
 from peaklens_core.deconvolution.gmm import AgmmCaller, GmmCaller
 from peaklens_core.deconvolution.kmeans import KMeansCaller
-from peaklens_core.deconvolution.plate_model.cache import cached_model
 from peaklens_core.deconvolution.plate_model.caller import PlateCaller, PlateModel
 from peaklens_core.deconvolution.plate_model.fit import fit_plate
 from peaklens_core.parallel import Progress, silent
@@ -56,6 +56,11 @@ class Methods:
         self._locks: dict[Hashable, threading.Lock] = {}
         self._tuned: WeakValueDictionary[Hashable, Deconvolution] = WeakValueDictionary()
 
+    @property
+    def _identity(self) -> object:
+        """All of the plate that its fit and its calls depend on."""
+        return self.plate.digest, self.plate.assay.gene_colors.tolist(), self.plate.assay.ratio
+
     def once(self, key: Hashable, make: Callable[[], Value]) -> Value:
         """What `make` gave the first time that it finished for this key."""
         with self._locks.setdefault(key, threading.Lock()):
@@ -70,11 +75,12 @@ class Methods:
     def model(self, progress: Progress = silent) -> PlateModel:
         """All that the `plate` method learns. It does not depend on any setting."""
 
-        def fit() -> PlateModel:
-            return fit_plate(self.plate, self.background, progress)
+        def fit() -> Arrays:
+            return fit_plate(self.plate, self.background, progress).arrays()
 
-        cache = self._cache
-        return self.once("model", lambda: cached_model(cache, self.plate, fit) if cache else fit())
+        return self.once(
+            "model", lambda: PlateModel.from_arrays(cached(self._cache, "fit", self._identity, fit))
+        )
 
     def fitted(self, progress: Progress = silent) -> Parameters:
         """The model parameters that the `plate` method learns."""
@@ -106,13 +112,18 @@ class Methods:
         chosen = settings if method in ("plate", "bayes") else untuned
         parameters = self.parameters(chosen, progress)
 
-        def run() -> Deconvolution:
+        def run(cache: Path | None = None) -> Deconvolution:
             caller = self.caller(chosen, progress)
-            calls = call_plate(caller, self.plate, progress)
-            return Deconvolution(self.plate, parameters, caller, calls)
+            calls = cached(
+                cache,
+                method,
+                self._identity,
+                lambda: call_plate(caller, self.plate, progress).arrays(),
+            )
+            return Deconvolution(self.plate, parameters, caller, Calls(**calls))
 
         key = (method, parameters)
         if parameters == self.parameters(untuned):
-            return self.once(key, run)
+            return self.once(key, lambda: run(self._cache))
         # Tuned calls live only as long as a result uses them.
         return self._tuned.get(key) or self._tuned.setdefault(key, run())

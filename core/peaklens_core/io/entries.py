@@ -28,6 +28,7 @@ class Entry(NamedTuple):
     stamp: str  # the size and time of `place`
     open: Callable[[], AbstractContextManager[Any]]
     is_passing: bool = False  # part of a stream: it can be read once, until the next entry
+    touched: int = 0  # when a file on the disk last changed, which no copy can set back
 
     @property
     def path(self) -> Folder:
@@ -68,11 +69,12 @@ def is_system_file(name: str) -> bool:
 def disk_entry(path: Path, folder: Folder | None = None) -> Entry:
     try:
         status = path.stat()
-        size, time = status.st_size, status.st_mtime_ns
+        size, time, touched = status.st_size, status.st_mtime_ns, status.st_ctime_ns
     except OSError:  # A broken link, which reading it will report.
-        size = time = 0
+        size = time = touched = 0
     folder = folder or tuple(map(printable, path.parent.parts))
-    return Entry(folder, printable(path.name), size, path, f"{size}:{time}", partial(_open, path))
+    name, stamp = printable(path.name), f"{size}:{time}"
+    return Entry(folder, name, size, path, stamp, partial(_open, path), touched=touched)
 
 
 def list_folder(folder: Path) -> tuple[list[Entry], list[Path]]:

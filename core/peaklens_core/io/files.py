@@ -109,6 +109,12 @@ class InputFile(NamedTuple):
             return b"".join(iter(lambda: stream.read(4 * limits.MB), b""))
 
 
+def make_private_folder(folder: Path) -> None:
+    """Create a folder, and those missing above it, for this user alone."""
+    for part in (*reversed(folder.parents), folder):
+        part.mkdir(mode=0o700, exist_ok=True)
+
+
 def is_gzipped(name: str) -> bool:
     return name.lower().endswith(".gz")
 

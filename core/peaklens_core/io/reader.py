@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from peaklens_core.errors import InputError, unknown_name
-from peaklens_core.io.archives import archive_stem, is_zip
+from peaklens_core.io.archives import archive_stem
 from peaklens_core.io.assembly import Choices, assemble, describe
 from peaklens_core.io.entries import Damage
 from peaklens_core.io.files import FilePath, InputFile
@@ -135,8 +135,8 @@ def fingerprint(path: FilePath) -> str:
 
 
 def is_streamed(path: FilePath) -> bool:
-    """Whether `path` is or holds a tar, whose plates can only be listed by reading all of it."""
-    return any(not is_zip(archive.name) for archive in Survey(path).archives)
+    """Whether `path` is or holds a tar."""
+    return Survey(path).is_streamed
 
 
 def _choices(

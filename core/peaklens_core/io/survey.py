@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from peaklens_core.errors import InputError
-from peaklens_core.io.archives import Unpacker, archive_stem
+from peaklens_core.io.archives import Unpacker, archive_stem, is_zip
 from peaklens_core.io.companions import Claim, Companions
 from peaklens_core.io.entries import Damage, Entry, Folder, disk_entry, list_folder, walk
 from peaklens_core.io.files import BadFile, FilePath, extension
@@ -45,7 +45,7 @@ class Survey:
         self.unusable: list[Found] = []
         self.damage: list[Damage] = []
         self.has_passed_over = False
-        self.stamps = 0  # of all files that matter
+        self.stamps = self.touched = 0  # of all files that matter
         self._wanted = names and {parse_plate_name(name.upper()).rna_plate for name in names}
         self._listed: tuple[Path | None, dict[str, list[Found]]] = (None, {})
         if self.root.is_dir():
@@ -57,6 +57,11 @@ class Survey:
         else:
             self._take_file()
 
+    @property
+    def is_streamed(self) -> bool:
+        """Whether there is a tar, whose plates can only be listed by reading all of it."""
+        return any(not is_zip(archive.name) for archive in self.archives)
+
     def members(self, progress: Progress = silent) -> Iterator[Found | Damage]:
         """What the archives hold, in their own order. Pass each file to `take`."""
         unpacker = Unpacker(self._enter, progress)
@@ -66,9 +71,9 @@ class Survey:
                 if found:
                     yield found
 
-    def list_archives(self) -> "Survey":
+    def list_archives(self, progress: Progress = silent) -> "Survey":
         """Add the plates in the archives. That takes a pass over each compressed tar."""
-        for found in self.members():
+        for found in self.members(progress):
             if isinstance(found, Damage):
                 self.damage.append(found)
             else:
@@ -76,14 +81,14 @@ class Survey:
         return self
 
     def take(self, found: Found) -> None:
-        entry, stamp = found.entry, _stamp(found.entry)
-        self.stamps += stamp
+        entry = found.entry
+        self._note_state(entry)
         if found.has_beads:
             where = self.plates.setdefault(found.plate.upper(), Whereabouts(found.plate))
             where.name = min(where.name, found.plate)
             where.folders.add(entry.folder)
             where.places.add(entry.place if self._is_archived(entry) else entry.place.parent)
-            where.stamps += stamp
+            where.stamps += _stamp(entry)
             self.companions.note_plate(found.plate, entry.folder)
         elif found.role is Role.UNUSABLE:
             self.unusable.append(found)
@@ -153,6 +158,10 @@ class Survey:
         """A file's path from the root, for messages."""
         return "/".join(entry.path[len(self.root.parts) - (not self.root.is_dir()) :])
 
+    def _note_state(self, entry: Entry) -> None:
+        self.stamps += _stamp(entry, entry.folder[len(self.root.parts) :])
+        self.touched = max(self.touched, entry.touched)
+
     def _is_archived(self, entry: Entry) -> bool:
         return len(entry.path) > len(entry.place.parts)
 
@@ -186,7 +195,7 @@ class Survey:
                 neighbor = identify(entry)
                 if neighbor and neighbor.role in (Role.MAP, Role.CHIP):
                     self.companions.add(neighbor, is_outside=True)
-                    self.stamps += _stamp(entry)
+                    self._note_state(entry)
 
 
 def _by_plate(files: list[Found]) -> dict[str, list[Found]]:
@@ -197,5 +206,6 @@ def _by_plate(files: list[Found]) -> dict[str, list[Found]]:
     return plates
 
 
-def _stamp(entry: Entry) -> int:
-    return int.from_bytes(hashlib.sha256(f"{entry.name} {entry.stamp}".encode()).digest())
+def _stamp(entry: Entry, folder: Folder = ()) -> int:
+    name = "/".join((*folder, entry.name))
+    return int.from_bytes(hashlib.sha256(f"{name} {entry.stamp}".encode()).digest())

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from peaklens_core.errors import InputError
+from peaklens_core.io.files import make_private_folder
 
 FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"PkLn")
@@ -75,7 +76,7 @@ class Database:
         """A transaction that is on the disk when the block ends, or else raises."""
         with self._explained("Not saved. The workspace cannot be written"):
             if not self._seen:
-                self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                make_private_folder(self.path.parent)
             with self._connect() as connection:
                 connection.execute("PRAGMA synchronous = EXTRA")
                 connection.execute("BEGIN IMMEDIATE")

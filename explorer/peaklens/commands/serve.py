@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from peaklens.server import Options, session_page
+from peaklens.server import Options, session_page, start_early
 from peaklens_core.errors import InputError
 
 ADDRESS = "127.0.0.1"
@@ -46,9 +46,8 @@ def run(args: argparse.Namespace) -> int:
     _check(options, args)
     login, port = _login(args.login), _free_port(args.port)
 
+    start_early(options)
     from panel.io.server import get_server
-
-    threading.Thread(target=_start_early, args=(options,), daemon=True).start()
 
     hosts = [f"{ADDRESS}:{port}", f"localhost:{port}"]
     if public := args.public_host:
@@ -70,17 +69,6 @@ def run(args: argparse.Namespace) -> int:
     with suppress(KeyboardInterrupt):
         server.io_loop.start()
     return 0
-
-
-def _start_early(options: Options) -> None:
-    """Read and analyse the plate while the browser starts. Its session finds the work done."""
-    from peaklens import registry
-    from peaklens_core.workspace import Workspace
-
-    location = registry.Location(options.path) if options.path else registry.DEMO
-    with suppress(InputError, OSError):  # the page meets the same error, and shows it
-        loaded = registry.load(location, Workspace(options.workspace), keep=True)
-        loaded.result(loaded.work.settings(), ())
 
 
 def _check(options: Options, args: argparse.Namespace) -> None:

@@ -105,14 +105,15 @@ class OpenDialog(Dialog):
         def look(progress: Progress) -> PlateList | None:
             progress("Looking for plates", 0.0)
             state.access.readable(path)
-            if reader.is_streamed(path):  # listing a tar takes as long as reading it
+            plates = PlateList(path)
+            if plates.is_streamed:  # listing a tar takes as long as reading it
                 try:
                     registry.load(Location(path), state.workspace, progress, keep=True)
                     return None
                 except reader.SeveralPlates:
                     pass
-            listing.append(PlateList(path))
-            return listing[0].complete(progress)
+            listing.append(plates)
+            return plates.complete(progress)
 
         def done(plates: PlateList | None) -> None:
             if plates and len(plates.names) > 1:

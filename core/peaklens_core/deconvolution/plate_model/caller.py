@@ -1,6 +1,6 @@
 """Calling peaks with what has been learned from a plate."""
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -30,6 +30,13 @@ class PlateModel:
     shares: np.ndarray  # of the major gene; 1 if it is alone
     bands: np.ndarray  # × bins: the colour's own strays, per log2 unit and per bead of its genes
     priors: np.ndarray  # × 2 genes × wells × 3 (see `kernel.flat_prior`)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return vars(self) | {"parameters": np.array(astuple(self.parameters))}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "PlateModel":
+        return cls(Parameters(*arrays.pop("parameters").tolist()), **arrays)
 
 
 class PlateCaller(PosteriorCaller):

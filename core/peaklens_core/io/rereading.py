@@ -1,0 +1,64 @@
+"""Reading a plate again without parsing its files, as long as none of them was touched."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from peaklens_core.assay import Assay
+from peaklens_core.cache import Arrays, recall, store
+from peaklens_core.io.reader import read_plate
+from peaklens_core.io.survey import Survey
+from peaklens_core.parallel import Progress
+from peaklens_core.plate import Plate, Source
+
+
+def files_state(path: Path) -> tuple[Path, int, int]:
+    """Changes when a file that `read_plate(path)` may use is added, removed, moved or touched."""
+    survey = Survey(path)
+    return survey.root, survey.stamps, survey.touched
+
+
+def reread_plate(path: Path, name: str | None, cache: Path | None, progress: Progress) -> Plate:
+    """`read_plate`, through the folder `cache`."""
+    state = files_state(path)
+    for key in (state, name), (state, None):  # the only plate there may be asked for by name, too
+        stored = recall(cache, "reads", key)
+        if stored and name in (None, (plate := _plate(**stored)).name):
+            return plate
+    plate = read_plate(path, name=name, progress=progress)
+    if not plate.problems:  # their cause may pass while the files stay as they are
+        store(cache, "reads", (state, name), _arrays(plate))
+    return plate
+
+
+def _arrays(plate: Plate) -> Arrays:
+    assay = plate.assay
+    description = {
+        "name": plate.name,
+        "digests": plate.well_digests,
+        "genes": assay.genes.to_dict("tight"),
+        "design": [assay.pool, assay.revision, assay.ratio, assay.origin],
+        "annotations": plate.annotations.to_dict("tight"),
+        "sources": plate.sources,
+    }
+    text = np.array(json.dumps(description).encode())
+    return {"text": text, "values": plate.values, "offsets": plate.offsets}
+
+
+def _plate(text: np.ndarray, values: np.ndarray, offsets: np.ndarray) -> Plate:
+    description = json.loads(text.item())
+    genes, annotations = (
+        pd.DataFrame.from_dict(description[table], "tight") for table in ("genes", "annotations")
+    )
+    return Plate(
+        description["name"],
+        tuple(annotations.index),
+        values,
+        offsets,
+        tuple(description["digests"]),
+        Assay(genes, *description["design"]),
+        annotations,
+        tuple(map(Source._make, description["sources"])),
+    )
