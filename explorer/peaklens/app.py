@@ -28,7 +28,7 @@ from peaklens_core.workspace import Workspace
 
 # If one of these fails or cannot move on, those typed ahead would land on the wrong peak.
 COMMANDS = ("key", "action", "place", "mask")
-HEAD_START = 50  # milliseconds for the browser to fetch its scripts, which it runs while we build
+HEAD_START = 200  # milliseconds for the browser to fetch its scripts, which it runs while we build
 POLL = 700  # milliseconds between looks at what others have saved
 
 

@@ -1,6 +1,8 @@
 """Background work for one browser session."""
 
 import logging
+import os
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -13,6 +15,7 @@ from peaklens_core.parallel import Progress
 
 Post = Callable[[Callable[[], None]], None]
 REPORT_EVERY = 0.2  # seconds
+NICENESS = 5
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +41,17 @@ def explain(error: Exception) -> str:
         return str(error)
     log.error("Unexpected error", exc_info=error)
     return f"Peaklens met an error of its own ({type(error).__name__}). The server's log has more."
+
+
+def in_background(work: Callable[[], None]) -> None:
+    """Run `work` on a thread that gives way to the page's own, and to a browser beside it."""
+
+    def run() -> None:
+        if sys.platform == "linux":  # elsewhere it would slow the whole process
+            os.nice(NICENESS)
+        work()
+
+    threading.Thread(target=run, daemon=True).start()
 
 
 class Jobs:
@@ -96,7 +110,7 @@ class Jobs:
         job = self._running[name] = self._waiting.pop(name)
         self._changed()
         if self._post:
-            threading.Thread(target=self._work, args=(job, self._post), daemon=True).start()
+            in_background(partial(self._work, job, self._post))
         else:
             self._work(job, lambda call: call())
 

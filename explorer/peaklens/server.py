@@ -2,7 +2,6 @@
 
 import argparse
 import gc
-import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -55,6 +54,7 @@ class Options:
 def start_early(options: Options) -> None:
     """Read and analyse the plate while the page's code and the browser start."""
     from peaklens import registry
+    from peaklens.jobs import in_background
     from peaklens_core.triage import review_queue
     from peaklens_core.workspace import Workspace
 
@@ -64,7 +64,7 @@ def start_early(options: Options) -> None:
             loaded = registry.load(location, Workspace(options.workspace), keep=True)
             review_queue(loaded.result(loaded.work.settings(), loaded.work.decisions()))
 
-    threading.Thread(target=analyze, daemon=True).start()
+    in_background(analyze)
     import_module("peaklens.app")
     gc.freeze()  # or each full collection stalls every session to walk the libraries' objects
 
