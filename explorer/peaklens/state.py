@@ -25,6 +25,7 @@ from peaklens_core.signatures import Moved, moved
 from peaklens_core.workspace import Design, SavedWork, Workspace, WorkspaceError
 
 DRAG_PAUSE = 0.25  # seconds that a held slider must rest before the whole plate follows
+PAINT_PAUSE = 0.05  # and that the next peak has the cores to itself after a decision
 
 
 class State(Session):
@@ -190,7 +191,7 @@ class State(Session):
             if self.current:
                 self._baseline = self.result
             self.decisions = decisions
-            self._recompute(interrupt=False)
+            self._recompute(interrupt=False, pause=PAINT_PAUSE)
 
     def poll(self) -> None:
         self.expire_notices()
