@@ -9,12 +9,15 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import psutil
 
+from peaklens_core import Decision, read_plate
+from peaklens_core.workspace import Workspace
 from tables import print_table
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -46,12 +49,14 @@ STOPWATCH = f"""(selector) => {{
   }})
   window.elapsed = started.then(async (start) => await ({PAINTED})(selector) - start)
 }}"""
+LONG_DAY = 2000  # decisions
+IDLE = "#status[data-idle=yes]"
 CURRENT = "#status[data-current=yes]"
 STAGES = {
     "first histogram": "#peak",
     "z-scores": CURRENT,
     "queue": ".queue button",
-    "every method's z-scores": "#status[data-idle=yes]",
+    "every method's z-scores": IDLE,
 }
 
 
@@ -100,7 +105,9 @@ def time_page(path=None, *, repeats=30):
             time_steps(page, clock, repeats)
             time_decisions(page, clock, max(repeats // 3, 1))
             time_tuning(page, clock, repeats)
+            time_changes(page, clock)
             time_tabs(page, clock)
+            time_dialogs(page, clock)
             time_exports(page, clock)
             page.reload(wait_until="commit")
             time_stages(page, clock, "reload")
@@ -109,6 +116,9 @@ def time_page(path=None, *, repeats=30):
         with launched(browser, clock, "new server, plate known", root / "first", path):
             pass
         if path:
+            add_decisions(root / "first", path)
+            with launched(browser, clock, "after a long day", root / "first", path) as (_, page):
+                time_decisions(page, clock, max(repeats // 3, 1), "after a long day: ")
             time_open_dialog(browser, clock, root / "second", path)
         uncompiled = {"NUMBA_CACHE_DIR": str(root / "compiled")}
         with launched(browser, clock, "first start ever", root / "third", path, uncompiled):
@@ -142,22 +152,35 @@ def time_open_dialog(browser, clock, workspace, path):
             page.get_by_role("button", name="Open", exact=True).click()
             page.get_by_label("Path", exact=True).fill(str(path))
             clock.follow(server)
-            timed(page, lambda: page.keyboard.press("Enter"), ".overlay[hidden]")
+            timed(page, key(page, "Enter"), ".overlay[hidden]")
             time_stages(page, clock, name, page.evaluate("window.started"))
 
 
 def time_steps(page, clock, repeats):
-    for name, key in ("next peak", "j"), ("next well", "ArrowRight"), ("next colour", "ArrowDown"):
-        with clock.series(name) as times:
-            times += [timed(page, lambda: page.keyboard.press(key)) for _ in range(repeats)]  # noqa: B023
+    for what, name in ("peak", "j"), ("well", "ArrowRight"), ("colour", "ArrowDown"):
+        with clock.series(f"next {what}") as times:
+            times += [timed(page, key(page, name)) for _ in range(repeats)]
 
 
-def time_decisions(page, clock, repeats):
+def add_decisions(workspace, path):
+    """Ten times what a curator might decide on one plate, each saved as a step of its own."""
+    plate, random = read_plate(path), np.random.default_rng(0)
+    work = Workspace(workspace).work(plate)
+    pairs = [color for color in plate.assay.colors if plate.assay.gene_count(color) == 2]
+    kinds = [("position", {"major": 9.0}), ("no_call", {}), ("brighter", {"brighter": "major"})]
+    for step in range(LONG_DAY):
+        action, details = kinds[step % 3] if step % 50 else ("mask", {"low": 3, "high": 7})
+        is_wide = action != "position" and step % 20 == 0
+        wells = () if is_wide else str(random.choice(plate.wells))
+        work.add(Decision(action, wells, int(random.choice(pairs)), **details), author="benchmark")
+
+
+def time_decisions(page, clock, repeats, prefix=""):
     page.keyboard.press("j")
     for name, until in ("decision: next peak", ""), ("decision: all z-scores", CURRENT):
-        with clock.series(name) as times:
+        with clock.series(prefix + name) as times:
             for _ in range(repeats):
-                times.append(timed(page, lambda: page.keyboard.press("n"), until))
+                times.append(timed(page, key(page, "n"), until))
                 settle(page, "idle")
 
 
@@ -170,7 +193,7 @@ def time_tuning(page, clock, repeats):
         with clock.series(f"slider ({label}): open peak") as times:
             for step in range(1, repeats + 1):
                 place = x + box["width"] * 0.3 * step / repeats
-                times.append(timed(page, lambda: page.mouse.move(place, y)))  # noqa: B023
+                times.append(timed(page, partial(page.mouse.move, place, y)))
         with clock.series(f"slider ({label}): all z-scores") as times:
             times.append(timed(page, page.mouse.up, CURRENT))
         settle(page, "idle")
@@ -178,19 +201,60 @@ def time_tuning(page, clock, repeats):
     settle(page, "idle")
 
 
+def once(page, clock, name, act, until=""):
+    with clock.series(name) as times:
+        times.append(timed(page, act, until))
+    settle(page, "idle")
+
+
+def key(page, name):
+    return lambda: page.keyboard.press(name)
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True).click
+
+
+def time_changes(page, clock):
+    once(page, clock, "undo: all z-scores", key(page, "z"), CURRENT)
+    once(page, clock, "preview of a swap in all wells", key(page, "Shift+S"))
+    once(page, clock, "swap in all wells: all z-scores", key(page, "Enter"), CURRENT)
+    once(page, clock, "exclude a well: all z-scores", key(page, "x"), CURRENT)
+    once(page, clock, "list the colours", key(page, "q"))
+    press(page, "q", "/")
+    page.keyboard.type("B12")
+    once(page, clock, "search", key(page, "Enter"))
+    for method in "bayes", "kmeans", "plate":
+        choose = partial(page.locator("select[data-act=method]").select_option, method)
+        once(page, clock, f"switch to {method}: all z-scores", choose, CURRENT)
+
+
 def time_tabs(page, clock):
     for title in ("Quality", "Signatures", "Compare", "Learn", "Inspect"):
         tab = page.get_by_role("tab", name=title, exact=True)
-        with clock.series(f"open the {title} tab") as times:
-            times.append(timed(page, tab.click, f".{title.lower()}-open"))
-        settle(page, "idle")
+        once(page, clock, f"open the {title} tab", tab.click, f".{title.lower()}-open")
+        for section in ("Simulations", "Retrieval") if title == "Compare" else ():
+            once(page, clock, f"{section}, computed", button(page, section), IDLE)
+        if title == "Learn":
+            onward = page.get_by_role("button", name="Next: ")
+            with clock.series("next lesson") as times:
+                while onward.count():
+                    times.append(timed(page, onward.click))
+
+
+def time_dialogs(page, clock):
+    for title in "Open", "History":
+        once(page, clock, f"open the {title} dialog", button(page, title))
+        press(page, "Escape")
+    once(page, clock, "fit the peak shape", button(page, "Fit to this plate"), IDLE)
+    press(page, "Escape")
+    with clock.series("switch the theme") as times:
+        times += [timed(page, page.locator("[data-act=theme]").click) for _ in range(2)]
 
 
 def time_exports(page, clock):
     dialog = page.get_by_role("dialog")
-    with clock.series("open the Export dialog") as times:
-        button = page.get_by_role("button", name="Export", exact=True)
-        times.append(timed(page, button.click, ".export-dialog"))
+    once(page, clock, "open the Export dialog", button(page, "Export"))
     boxes = dialog.locator("[data-act=export_format]").all()
     for previous, box in zip([None, *boxes], boxes, strict=False):
         box.check()

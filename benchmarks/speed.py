@@ -8,6 +8,7 @@ plate with each bead ten times. Run it on a quiet machine.
 
 import argparse
 import os
+import platform
 import subprocess
 import sys
 import tempfile
@@ -20,9 +21,11 @@ import pandas as pd
 
 import real_data
 from page import time_page
-from peaklens_core import Decision, Parameters, analyze, inspect_peak, read_plate
+from peaklens_core import Decision, Parameters, analyze, evaluation, inspect_peak, read_plate
 from peaklens_core.export import FORMATS, export
+from peaklens_core.export.manifest import read_manifest
 from peaklens_core.io.lxb import write_lxb
+from peaklens_core.shape_fit import fit_peak_shape
 from peaklens_core.simulation import demo_plate
 from peaklens_core.triage import review_queue
 from series import measure_process
@@ -72,7 +75,7 @@ def time_python(folder, root):
     plate = timed("read_plate", lambda _: read_plate(folder))
     result = timed("analyze", lambda _: analyze(plate))
     analyze(plate, cache=root / "cache")
-    timed("analyze, fit cached", lambda _: analyze(plate, cache=root / "cache"))
+    timed("analyze, cached", lambda _: analyze(plate, cache=root / "cache"))
     timed("retune(alpha_c)", lambda k: result.retune(alpha_c=0.03 + k / 100))
     timed("retune(alpha_c), bayes", lambda k: result.retune(method="bayes", alpha_c=0.03 + k / 100))
     for method in "kmeans", "agmm", "gmm":
@@ -90,6 +93,11 @@ def time_python(folder, root):
             f"export, {name}",
             lambda k, name=name: export(tuned[k], root / f"{name}{k}", formats=[name]),
         )
+
+    timed("fit_peak_shape", lambda _: fit_peak_shape(plate))
+    scored = evaluation.score_plate(result.methods)
+    timed("compare_calls", lambda _: evaluation.compare_calls(result.methods).table())
+    timed("retrieve", lambda _: evaluation.retrieve([scored], "doses"))
 
     x, colors = np.arange(-4, 20.01, 1 / 16), plate.assay.colors[1:6]
     samples = [plate.reads("A05", color) for color in colors]
@@ -110,18 +118,33 @@ def time_python(folder, root):
 
 
 def time_command(folder, root):
-    def run(name, *options, env=None):
+    def run(name, *options, **variables):
         words = "run", folder, "--out", root / name, "--no-workspace", "--quiet", *options
-        return measure_process(words, env)
+        return measure_process(words, os.environ | variables)
+
+    def manifest(name):
+        return next((root / name).glob("*/manifest.json"))
 
     run("warm")
-    rows = {"--help": measure_process(["--help"]), "run": run("default")}
+    # A child's peak memory is at least its parent's, which hides that of so small a command.
+    rows = {"--help": (*measure_process(["--help"])[:2], np.nan), "run": run("default")}
     rows |= {f"run --method {m}": run(m, "--method", m) for m in ("bayes", "kmeans", "agmm")}
     rows["run --format all"] = run("all", "--format", "all")
-    manifest = next((root / "default").glob("*/manifest.json"))
-    rows["repeat"] = measure_process(["repeat", manifest, "--out", root / "again"])
-    fresh = os.environ | {"NUMBA_CACHE_DIR": str(root / "compiled")}
-    rows["run, first ever"] = run("first", env=fresh)
+    rows["run, already done"] = run("default")
+    rows["repeat"] = measure_process(
+        ["repeat", manifest("default"), "--out", root / "again", "--quiet"]
+    )
+    rows["compare"] = measure_process(["compare", folder, "--quiet"])
+    rows["history"] = measure_process(["history", folder, "--workspace", root / "workspace"])
+    rows["run, first ever"] = run("first", NUMBA_CACHE_DIR=str(root / "compiled"))
+    rows["run, one thread"] = run("thread", PEAKLENS_THREADS="1")
+    avx2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
+    if platform.machine() in ("x86_64", "AMD64"):
+        run("warm AVX2", **avx2)
+        rows["run, AVX2 alone"] = run("AVX2", **avx2)
+    files = {name: read_manifest(manifest(name))["files"] for name in ("default", "thread")}
+    if files["default"] != files["thread"]:
+        raise SystemExit("The exported files depend on the number of threads.")
     return pd.DataFrame(rows, ["wall s", "CPU s", "peak MB"]).T
 
 

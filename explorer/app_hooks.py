@@ -2,10 +2,11 @@
 
 import sys
 
-from peaklens.server import Options, start_early
+from peaklens.importing import import_for_good
 
-OPTIONS = Options.parse(sys.argv[1:])  # these are the words after --args only while this loads
+server = import_for_good("peaklens.server")
+OPTIONS = server.Options.parse(sys.argv[1:])  # the words after --args, only while this file loads
 
 
 def on_server_loaded(_: object) -> None:
-    start_early(OPTIONS)
+    server.start_early(OPTIONS)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from peaklens_core.assay import CALIBRATORS
+from peaklens_core.normal import IQR_IN_SDS, MEDIAN_ERROR
 from peaklens_core.parallel import kernel
 from peaklens_core.plate import Plate
 from peaklens_core.settings import Settings
@@ -91,7 +92,7 @@ def _calibrator_medians(plate: Plate) -> tuple[np.ndarray, np.ndarray]:
     _quartiles(plate.values, offsets, quartiles)
     low, medians, high = quartiles.reshape(3, len(CALIBRATORS), wells)
     counts = np.maximum(plate.counts[CALIBRATORS.start : CALIBRATORS.stop], 1)
-    errors = 1.2533 * (high - low) / 1.349 / np.sqrt(counts)
+    errors = MEDIAN_ERROR * (high - low) / IQR_IN_SDS / np.sqrt(counts)
     return medians, np.maximum(errors, SMALLEST_ERROR)
 
 

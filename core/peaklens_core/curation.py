@@ -12,6 +12,7 @@ from peaklens_core.decisions import Decision
 from peaklens_core.deconvolution.calls import LEVELS, Calls
 from peaklens_core.deconvolution.methods import Deconvolution
 from peaklens_core.errors import InputError
+from peaklens_core.normal import MEDIAN_ERROR
 from peaklens_core.plate import Plate
 
 APART = 0.5  # log2 distance beyond which two calls are different peaks
@@ -133,7 +134,7 @@ def _place(calls: Calls, wells: np.ndarray, decision: Decision, source: Deconvol
     ):
         if position is None:
             continue
-        error = 1.25 * model.sigma(position) / np.sqrt(np.maximum(beads * share, 1))
+        error = MEDIAN_ERROR * model.sigma(position) / np.sqrt(np.maximum(beads * share, 1))
         calls.position[row, wells], calls.sd[row, wells] = position, error
         if calls.quantiles is not None and calls.mean is not None and calls.flip is not None:
             calls.quantiles[row, wells] = position + np.outer(error, ndtri(LEVELS))

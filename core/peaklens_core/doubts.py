@@ -4,13 +4,13 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy.special import ndtr, ndtri
 
 from peaklens_core.analysis import Result
 from peaklens_core.assay import COLOR_SLOTS
-from peaklens_core.deconvolution.calls import LEVELS, Calls
+from peaklens_core.deconvolution.calls import GROSS
 from peaklens_core.deconvolution.methods import Deconvolution
-from peaklens_core.normalization import row_medians
+from peaklens_core.deconvolution.quantiles import mass_beyond
+from peaklens_core.normalization import robust_scale
 from peaklens_core.parallel import kernel, map_threads
 from peaklens_core.plate import Plate
 from peaklens_core.settings import Settings
@@ -23,7 +23,9 @@ REASONS = {
     "disagree": "methods disagree",
     "poor_fit": "poor fit",
 }
-GROSS = 0.5  # log2; a call that is further off than this is wrong
+# The posterior cannot doubt its own assumptions, so signs that they fail count as well.
+ADDED_CHANCE = {"disagree": 0.003, "third_peak": 0.003, "poor_fit": 0.01}
+OUTER_LEVELS = [3, -4]  # the 1.4% points, which say how far off a wrong call would be
 FEW_BEADS = 25
 NEAR = 3.0  # peak widths within which a read belongs to a peak
 
@@ -51,13 +53,13 @@ def _weigh(result: Result) -> Doubts:
     # Other methods' wrong calls are mostly ones that they are sure of, so the plate model judges.
     judge = result.source if result.settings.method == "plate" else methods.deconvolve(Settings())
     position = calls.position
-    beyond, distance = _mass_beyond(judge.calls, position)
+    assert judge.calls.quantiles is not None
+    beyond = mass_beyond(judge.calls.quantiles, position, GROSS)
+    distance = np.abs(judge.calls.quantiles[:, :, OUTER_LEVELS] - position[..., None]).max(axis=2)
     other = "plate" if result.settings.method == "kmeans" else "kmeans"
     apart = np.abs(methods.deconvolve(Settings(other)).calls.position - position)
 
-    calibrated = result.calibration.apply(position)
-    deviation = calibrated - row_medians(calibrated)[:, None]
-    spread = 1.4826 * np.maximum(row_medians(np.abs(deviation)), 0.1)[:, None]
+    _, spread = robust_scale(result.calibration.apply(position))
     z_change = np.minimum(np.maximum(distance, GROSS) / spread, 6)
 
     sigma = result.parameters.sigma(np.maximum(position, 4)).astype(np.float32)
@@ -69,46 +71,21 @@ def _weigh(result: Result) -> Doubts:
     share, split = result.parameters.major_share, np.maximum(near[0] + near[1], 1)
     imbalance = np.abs(near[0] - share * split) / np.sqrt(split * share * (1 - share))
     stray_share = near[2] / np.maximum(beads, 1)
-    flags = [
-        paired & (gap > GROSS) & (_per_color(plate, judge.calls.flip) > 0.01),
-        overlap,
-        beads < FEW_BEADS,
-        (stray_share > 0.12) & (near[2] >= 5),
-        _per_color(plate, apart) > GROSS,
-        paired & ~overlap & (imbalance > 3),
-    ]
     chance = _per_color(plate, beyond)
-    flags[0] |= flags[4] & (chance > 0.5) & paired & ~overlap
-    # The posterior cannot doubt its own assumptions, so signs that they fail count as well.
-    chance = 1 - (1 - chance) * (1 - 0.003 * flags[4]) * (1 - 0.003 * flags[3]) * (
-        1 - 0.01 * flags[5]
-    )
-    return Doubts(chance, _per_color(plate, z_change), np.array(flags))
-
-
-def _mass_beyond(posterior: Calls, position: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The posterior mass further than GROSS from each call, and how far its 1.4% points reach."""
-    assert posterior.quantiles is not None
-    scores = np.empty((2, *position.shape), np.float32)
-    _normal_scores(posterior.quantiles, position, ndtri(LEVELS), scores)
-    reach = np.abs(posterior.quantiles[:, :, [3, -4]] - position[..., None]).max(axis=2)
-    return ndtr(scores[0]) + ndtr(-scores[1]), reach
-
-
-@kernel
-def _normal_scores(
-    quantiles: np.ndarray, position: np.ndarray, scores: np.ndarray, out: np.ndarray
-) -> None:
-    """Where each call ∓ GROSS stands in its posterior, as a normal score, even past its ends."""
-    for gene in range(len(position)):
-        for well in range(position.shape[1]):
-            own = quantiles[gene, well]
-            for side in range(2):
-                x, k = position[gene, well] + (2 * side - 1) * GROSS, 1
-                while k < len(scores) - 1 and own[k] < x:
-                    k += 1
-                slope = (scores[k] - scores[k - 1]) / max(own[k] - own[k - 1], 1e-6)
-                out[side, gene, well] = scores[k] + (x - own[k]) * slope
+    disagree = _per_color(plate, apart) > GROSS
+    flags = {
+        "flip": paired & (gap > GROSS) & (_per_color(plate, judge.calls.flip) > 0.01),
+        "overlap": overlap,
+        "few_beads": beads < FEW_BEADS,
+        "third_peak": (stray_share > 0.12) & (near[2] >= 5),
+        "disagree": disagree,
+        "poor_fit": paired & ~overlap & (imbalance > 3),
+    }
+    flags["flip"] |= disagree & (chance > 0.5) & paired & ~overlap
+    for reason, added in ADDED_CHANCE.items():
+        chance = 1 - (1 - chance) * (1 - added * flags[reason])
+    in_order = np.array([flags[reason] for reason in REASONS])
+    return Doubts(chance, _per_color(plate, z_change), in_order)
 
 
 def _per_color(plate: Plate, values: np.ndarray | None, join: np.ufunc = np.fmax) -> np.ndarray:

@@ -9,12 +9,12 @@ from scipy.special import ndtri
 from peaklens_core import power_law
 from peaklens_core.calibration import Calibration
 from peaklens_core.deconvolution.calls import Calls
+from peaklens_core.normal import REACH_90
 from peaklens_core.normalization import quantile_normalize, robust_zscores
 from peaklens_core.plate import Plate
 from peaklens_core.posterior_zscores import SMALLEST_QUANTILE, posterior_zscores
 
 PROBABILISTIC_METHODS = ("plate", "bayes")
-REACH_90 = 1.645  # sds from the centre to either end of a normal 90% interval
 
 
 class Levels:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-MAD_TO_SD = 1.4826
+from peaklens_core.normal import MAD_TO_SD
+
 MIN_MAD = 0.1
 
 
@@ -39,10 +40,15 @@ def robust_zscores(values: np.ndarray, reference: np.ndarray) -> np.ndarray:
     Median and MAD are taken over the wells where the boolean `reference` is true and the gene has
     a value. A gene with no value in any of them gets NaN.
     """
-    population = values[:, reference]
+    centre, spread = robust_scale(values[:, reference])
+    return (values - centre) / spread
+
+
+def robust_scale(population: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The centre and the unit of each row's robust z-scores, as columns."""
     centre = row_medians(population)[:, None]
-    spread = np.maximum(row_medians(np.abs(population - centre)), MIN_MAD)[:, None]
-    return (values - centre) / (MAD_TO_SD * spread)
+    mad = row_medians(np.abs(population - centre))[:, None]
+    return centre, MAD_TO_SD * np.maximum(mad, MIN_MAD)
 
 
 def row_medians(values: np.ndarray) -> np.ndarray:

@@ -33,8 +33,8 @@ CHUNKS_PER_THREAD = 12
 def source_digest(folder: Path) -> str:
     """Changes whenever the code under `folder` does, for caches of what that code made."""
     files = *folder.rglob("*.py"), *folder.glob("tables/*")
-    code = b"".join(path.read_bytes() for path in sorted(files))
-    return hashlib.sha256(code).hexdigest()[:12]
+    code = "".join(path.read_text("utf-8") for path in sorted(files))
+    return hashlib.sha256(code.encode()).hexdigest()
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -46,7 +46,7 @@ def kernel(function: Callable[..., Any]) -> Any:
     # Numba's cache watches only the function's own file, but these call their neighbours.
     folder = Path(__file__).with_name("deconvolution")
     if function.__module__.startswith(f"{__package__}.{folder.name}"):
-        function.__qualname__ += "_" + source_digest(folder)
+        function.__qualname__ += "_" + source_digest(folder)[:12]
     return numba.njit(function, cache=True, nogil=True, error_model="numpy")
 
 

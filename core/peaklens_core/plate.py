@@ -144,9 +144,9 @@ class Plate:
     def well_index(self, well: str) -> int:
         """Where a well, written `A1` or `A01`, stands in `wells`."""
         name = well_name(well)
-        if name not in self.wells:
+        if name not in self._well_indices:
             raise InputError(f"Plate {self.name} has no well '{well}'.")
-        return self.wells.index(name)
+        return self._well_indices[name]
 
     def color_reads(self, color: int) -> ColorReads:
         offsets = self.offsets[color * len(self.wells) : (color + 1) * len(self.wells) + 1]
@@ -155,6 +155,10 @@ class Plate:
     def reads(self, well: str, color: int) -> np.ndarray:
         """The log2 intensities of one colour in one well, ascending."""
         return self.color_reads(color).well(self.well_index(well))
+
+    @cached_property
+    def _well_indices(self) -> dict[str | None, int]:
+        return {well: index for index, well in enumerate(self.wells)}
 
     def _pert_type_starts(self, prefix: str) -> np.ndarray:
         return self.annotations["pert_type"].str.lower().str.startswith(prefix).to_numpy(bool)

@@ -84,16 +84,6 @@ def dose_wells(plate: Plate, compound: str) -> pd.DataFrame:
     return doses.sort_values("dose", kind="stable")
 
 
-def compound_zscores(result: "Result", compound: str, *, count: int = 40) -> pd.DataFrame:
-    """The `count` genes that a compound moves most × its kept wells, lowest dose first.
-
-    The rows run from the most raised gene to the most lowered.
-    """
-    z = result.zscores
-    wells = [well for well in dose_wells(result.plate, compound).index if well in z.columns]
-    return most_moved(z[wells], count)
-
-
 def most_moved(z: pd.DataFrame, count: int) -> pd.DataFrame:
     """The `count` rows of a table of z-scores that move most, from raised to lowered."""
     strongest = z.loc[(z**2).mean(axis=1).dropna().nlargest(count).index]

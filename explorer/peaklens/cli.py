@@ -4,7 +4,8 @@ import argparse
 import io
 import sys
 from collections.abc import Sequence
-from importlib import import_module
+
+from peaklens.importing import import_for_good
 
 # Module in `commands/` -> its line of help.
 COMMANDS = {
@@ -54,7 +55,7 @@ def _parser(chosen: str) -> argparse.ArgumentParser:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if name == chosen:
-            module = import_module(f"peaklens.commands.{name}")
+            module = import_for_good(f"peaklens.commands.{name}")
             module.add_arguments(command)
             command.set_defaults(command=module.run)
     return parser

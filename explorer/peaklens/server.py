@@ -1,15 +1,14 @@
 """What `panel serve explorer` and `peaklens serve` both do, at the start and for each session."""
 
 import argparse
-import gc
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from html import escape
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from peaklens.importing import import_for_good
 from peaklens_core.errors import InputError
 
 
@@ -65,8 +64,7 @@ def start_early(options: Options) -> None:
             review_queue(loaded.result(loaded.work.settings(), loaded.work.decisions()))
 
     in_background(analyze)
-    import_module("peaklens.app")
-    gc.freeze()  # or each full collection stalls every session to walk the libraries' objects
+    import_for_good("peaklens.app")
 
 
 def session_page(options: Options) -> Any:

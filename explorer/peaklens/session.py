@@ -45,7 +45,6 @@ class Session(param.Parameterized):
         # What is sent while the browser still builds the page is lost, so views wait for its word.
         self.listening = document is None
         self._loop = _server_loop(document) if document else None
-        self._farewells: list[Callable[[], None]] = []
         self.handlers: dict[str, Callable[[Any], Any]] = {}  # by the `data-act` that calls them
         self.tell: Callable[..., None] = lambda command, **details: None  # see `Shell.tell`
         self.jobs = Jobs(self._post if document else None, self._count_activity, self.fail)
@@ -121,14 +120,9 @@ class Session(param.Parameterized):
         self.param.update({name: self.url[name] for name in names if name in self.url})
         self.param.watch(lambda *c: self.set_url(**{e.name: e.new or None for e in c}), list(names))
 
-    def on_close(self, call: Callable[[], None]) -> None:
-        self._farewells.append(call)
-
     def close(self) -> None:
         self._closed = True
         self.jobs.cancel()
-        while self._farewells:
-            self._farewells.pop()()
 
     def _next_visible(self) -> Callable[[], None] | None:
         visible = (None, self.tab, self.dialog)

@@ -69,7 +69,7 @@ class State(Session):
         self._revision = 0
         self._baseline: Result | None = None
         self._draft: tuple[Any, Result] | None = None
-        self._replicate_plates: list[LoadedPlate] = []
+        self._replicate_plates: list[LoadedPlate] = []  # held, so that they stay in memory
         self.keep_in_url("lesson", "explained")
 
     @property

@@ -9,8 +9,8 @@ import real_data
 from peaklens_core import Parameters, Plate, analyze, cache
 from peaklens_core.deconvolution import methods
 from peaklens_core.deconvolution.calls import HIGH, LEVELS, LOW, MEDIAN
-from peaklens_core.deconvolution.plate_model.humps import hump_medians
 from peaklens_core.deconvolution.plate_model.tally import BAND_WIDTH
+from peaklens_core.deconvolution.quantiles import hump_medians
 from peaklens_core.plate import WellReads
 from peaklens_core.shape_fit import fit_peak_shape
 from peaklens_core.simulation import Knockdown, simulate_plate

@@ -36,8 +36,8 @@ def test_a_compound_s_doses_and_a_gene_s_response(result):
     kept = response.drop(FAILED_WELL)
     assert list(kept["z"]) == list(result.zscores.loc[gene.name, kept.index])
     assert ((kept["z_low"] < kept["z"]) & (kept["z"] < kept["z_high"])).all()
-    heat = signatures.compound_zscores(result, compound, count=5)
-    assert heat.shape == (5, 5) and list(heat.columns) == list(kept.index)
+    heat = signatures.most_moved(result.zscores[kept.index], 5)
+    assert heat.shape == (5, 5)
     assert gene.name in heat.index and heat.mean(axis=1).is_monotonic_decreasing
     with pytest.raises(InputError, match="Did you mean 'simulin-0"):
         signatures.dose_wells(plate, "simulin-1")

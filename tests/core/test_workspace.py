@@ -89,8 +89,6 @@ def test_undo_and_redo_follow_a_simple_model_across_reloads(tmp_path):
                 assert has_moved.note == str(target[author][-1])
         assert notes(work) == [str(n) for n in sorted(done["a"] + done["b"])]
         assert (work.revision() > revision) == bool(has_moved)
-        assert work.can_undo(author) == bool(done[author])
-        assert work.can_redo(author) == bool(undone[author])
     assert any(entry.undone for entry in work.history())
 
 

@@ -10,7 +10,7 @@ from peaklens_core.plate import Plate
 from peaklens_core.settings import Parameters
 
 TOP_EDGE, BIN_WIDTH_IN_SIGMAS = 15.09, 0.7
-FLAT_SHARE, FLAT_DENSITY = 0.1, 1 / 15
+FLOOR_SHARE, FLAT_DENSITY = 0.1, 1 / 15
 
 
 class Background(NamedTuple):
@@ -41,9 +41,9 @@ def well_backgrounds(plate: Plate) -> Background:
     distance = np.subtract.outer(np.arange(bins), np.arange(bins))
     blur = np.exp(-0.5 * distance**2) * (np.abs(distance) <= 2)
     smooth = counts[:, :bins] @ (blur / blur.sum(axis=1, keepdims=True))
-    density = np.full(counts.shape, FLAT_SHARE * FLAT_DENSITY)
+    density = np.full(counts.shape, FLOOR_SHARE * FLAT_DENSITY)
     reads = np.maximum(smooth.sum(axis=1, keepdims=True), 1)
-    density[:, :bins] += (1 - FLAT_SHARE) * smooth / reads / np.diff(edges)
+    density[:, :bins] += (1 - FLOOR_SHARE) * smooth / reads / np.diff(edges)
     return Background(density.astype(np.float32), slot_bin)
 
 

@@ -5,6 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
+from peaklens_core.normal import REACH_90
 from peaklens_core.parallel import Progress, map_threads, silent
 from peaklens_core.plate import ColorReads, Plate
 
@@ -14,6 +15,7 @@ _LOWER = (0.0005, 0.002, 0.006, 0.014, 0.028, 0.05, 0.09, 0.15, 0.225, 0.31, 0.4
 LEVELS = np.array([*_LOWER, 0.5, *(1 - level for level in reversed(_LOWER))])
 LEVEL_WEIGHTS = np.diff([0, *(LEVELS[1:] + LEVELS[:-1]) / 2, 1])
 LOW, MEDIAN, HIGH = 5, 11, 17  # where 5%, 50% and 95% stand in LEVELS
+GROSS = 0.5  # log2; a call that is further off than this is wrong
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +44,7 @@ class Calls:
         """The central 90% interval of one value."""
         if self.quantiles is not None:
             return float(self.quantiles[row, well, LOW]), float(self.quantiles[row, well, HIGH])
-        centre, reach = float(self.position[row, well]), 1.645 * float(self.sd[row, well])
+        centre, reach = float(self.position[row, well]), REACH_90 * float(self.sd[row, well])
         return centre - reach, centre + reach
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from peaklens_core.deconvolution.calls import Calls
 from peaklens_core.deconvolution.flips import find_flips
 from peaklens_core.deconvolution.splits import optimal_splits
+from peaklens_core.normal import IQR_IN_SDS, MEDIAN_ERROR
 from peaklens_core.parallel import kernel
 from peaklens_core.plate import ColorReads, Plate
 
@@ -60,10 +61,10 @@ def _call_wells(values: np.ndarray, offsets: np.ndarray, genes: int) -> np.ndarr
         for gene in range(genes):
             cluster = reads[clusters[2 * gene] : clusters[2 * gene + 1]]
             size = len(cluster)
-            spread = (cluster[(3 * size) // 4] - cluster[size // 4]) / 1.349
+            spread = (cluster[(3 * size) // 4] - cluster[size // 4]) / IQR_IN_SDS
             peaks[POSITION, gene, well] = (cluster[(size - 1) // 2] + cluster[size // 2]) / 2
             # The median's standard error. The floor serves clusters too small to show a spread.
-            peaks[ERROR, gene, well] = 1.2533 * max(spread, 0.1) / np.sqrt(size)
+            peaks[ERROR, gene, well] = MEDIAN_ERROR * max(spread, 0.1) / np.sqrt(size)
             peaks[SUPPORT, gene, well] = size
     return peaks
 

@@ -175,7 +175,8 @@ def find_mass(
     for tile in range(rows * columns):
         i, j = first_i + tile // columns * SIDE, first_j + tile % columns * SIDE
         out = s.coarse[tile * LANES :]
-        best = _evaluate(rough, s.coarse_rows, s.coarse_prior, i, j, np.bool_(False), -np.inf, out)
+        never = np.bool_(False)  # a literal would compile `_evaluate` again
+        best = _evaluate(rough, s.coarse_rows, s.coarse_prior, i, j, never, -np.inf, out)
         coarse_top = max(coarse_top, best)
 
     count, top = signed(0), -np.inf

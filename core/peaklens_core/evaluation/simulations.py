@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from peaklens_core.assay import Assay
-from peaklens_core.deconvolution.calls import Caller, call_plate
+from peaklens_core.deconvolution.calls import GROSS, Caller, call_plate
 from peaklens_core.deconvolution.gmm import AgmmCaller
 from peaklens_core.deconvolution.methods import Methods
 from peaklens_core.design import assay_for
@@ -27,7 +27,7 @@ LABELS = METHODS | {"agmm_with_outliers": "AGMM, outliers kept"}
 QIU_WELLS, QIU_READS = 21, 50
 LI_WELLS, LI_READS = 10, 60
 LI_SIGMA, LI_OUTLIERS = 0.3, 1.0  # The paper gives neither.
-CLOSE, GROSS = 0.05, 0.5  # log2
+CLOSE = 0.05  # log2
 
 
 @dataclass(frozen=True, eq=False)

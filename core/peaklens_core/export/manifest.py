@@ -4,18 +4,16 @@ import hashlib
 import json
 import math
 from collections.abc import Iterable
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from peaklens_core.analysis import Result
-from peaklens_core.assay import Assay
 from peaklens_core.io.files import BadFile, FilePath, InputFile
-from peaklens_core.plate import Plate, Problem, Source
+from peaklens_core.parallel import source_digest
+from peaklens_core.plate_description import describe_plate
 
 MANIFEST = "manifest.json"
 FORMAT_VERSION = 1
@@ -25,11 +23,9 @@ LIBRARIES = ("numba", "numpy", "pandas", "scipy")
 @cache
 def software() -> dict[str, str]:
     """The versions in use. `source_sha256` tells apart checkouts that share a version number."""
-    package, source = Path(__file__).parents[1], hashlib.sha256()
-    for file in sorted([*package.rglob("*.py"), *package.glob("tables/*")]):
-        source.update(file.read_text("utf-8").encode())
+    source = source_digest(Path(__file__).parents[1])
     libraries = {name: version(name) for name in LIBRARIES}
-    return {"peaklens": version("peaklens"), "source_sha256": source.hexdigest(), **libraries}
+    return {"peaklens": version("peaklens"), "source_sha256": source, **libraries}
 
 
 def new_manifest(level: str, formats: Iterable[str], inputs: Iterable[FilePath]) -> dict[str, Any]:
@@ -60,31 +56,6 @@ def describe(result: Result) -> dict[str, Any]:
     }
 
 
-def describe_plate(plate: Plate) -> dict[str, Any]:
-    assay = plate.assay
-    return {
-        "name": plate.name,
-        "digest": plate.digest,
-        "left_out": [problem._asdict() for problem in plate.problems],
-        "design": {name: getattr(assay, name) for name in ("pool", "revision", "ratio", "origin")},
-        "sources": [list(source) for source in plate.sources],
-        "plate_map": _table(plate.annotations),
-        "genes": _table(assay.genes),
-    }
-
-
-def as_described(plate: Plate, described: dict[str, Any]) -> Plate:
-    """The reads of `plate` under the recorded name, design and plate map."""
-    return replace(
-        plate,
-        name=described["name"],
-        assay=Assay(_frame(described["genes"]), **described["design"]),
-        annotations=_frame(described["plate_map"]),
-        sources=tuple(Source(*source) for source in described["sources"]),
-        problems=tuple(Problem(**problem) for problem in described["left_out"]),
-    )
-
-
 def file_hash(path: Path) -> str:
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
@@ -105,16 +76,6 @@ def read_manifest(path: FilePath) -> dict[str, Any]:
     if newer:
         raise BadFile(str(path), "It was written by a newer Peaklens. Upgrade to read it.")
     return manifest
-
-
-def _table(table: pd.DataFrame) -> dict[str, Any]:
-    return {"columns": [table.index.name, *table.columns], "rows": table.to_records().tolist()}
-
-
-def _frame(table: dict[str, Any]) -> pd.DataFrame:
-    index, *columns = table["columns"]
-    ids = pd.Index([row[0] for row in table["rows"]], name=index)
-    return pd.DataFrame([row[1:] for row in table["rows"]], ids, columns)
 
 
 def _layout(value: Any, indent: str) -> str:

@@ -1,5 +1,6 @@
 """Make an export again from its manifest and the raw reads."""
 
+import dataclasses
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,12 +11,13 @@ from peaklens_core.design import POOLS
 from peaklens_core.errors import InputError
 from peaklens_core.export.folder import Export, check_free, folder_for
 from peaklens_core.export.level5 import export_level5, level5_folder
-from peaklens_core.export.manifest import MANIFEST, as_described, read_manifest, software
+from peaklens_core.export.manifest import MANIFEST, read_manifest, software
 from peaklens_core.export.plate_files import export
 from peaklens_core.io.files import BadFile, FilePath, InputFile
 from peaklens_core.io.reader import read_plate
 from peaklens_core.parallel import Progress, silent
 from peaklens_core.plate import Plate
+from peaklens_core.plate_description import described_fields
 from peaklens_core.workspace import Workspace
 
 FILES_NAMED = 3
@@ -97,7 +99,7 @@ class _Finder:
     def plate(self, described: dict[str, Any]) -> Plate:
         if described["digest"] not in self._found:
             self._found[described["digest"]] = self._search(described)
-        return as_described(self._found[described["digest"]], described)
+        return dataclasses.replace(self._found[described["digest"]], **described_fields(described))
 
     def _search(self, described: dict[str, Any]) -> Plate:
         name, mismatch, causes = described["name"], "", []

@@ -4,14 +4,13 @@ import json
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
-from peaklens_core.assay import Assay
 from peaklens_core.cache import Arrays, recall, store
 from peaklens_core.io.reader import read_plate
 from peaklens_core.io.survey import Survey
 from peaklens_core.parallel import Progress
-from peaklens_core.plate import Plate, Source
+from peaklens_core.plate import Plate
+from peaklens_core.plate_description import describe_plate, described_fields
 
 
 def files_state(path: Path) -> tuple[Path, int, int]:
@@ -34,31 +33,13 @@ def reread_plate(path: Path, name: str | None, cache: Path | None, progress: Pro
 
 
 def _arrays(plate: Plate) -> Arrays:
-    assay = plate.assay
-    description = {
-        "name": plate.name,
-        "digests": plate.well_digests,
-        "genes": assay.genes.to_dict("tight"),
-        "design": [assay.pool, assay.revision, assay.ratio, assay.origin],
-        "annotations": plate.annotations.to_dict("tight"),
-        "sources": plate.sources,
-    }
-    text = np.array(json.dumps(description).encode())
-    return {"text": text, "values": plate.values, "offsets": plate.offsets}
+    text = json.dumps([plate.wells, plate.well_digests, describe_plate(plate)])
+    return {"text": np.array(text.encode()), "values": plate.values, "offsets": plate.offsets}
 
 
 def _plate(text: np.ndarray, values: np.ndarray, offsets: np.ndarray) -> Plate:
-    description = json.loads(text.item())
-    genes, annotations = (
-        pd.DataFrame.from_dict(description[table], "tight") for table in ("genes", "annotations")
-    )
+    wells, digests, described = json.loads(text.item())
+    fields = described_fields(described)
     return Plate(
-        description["name"],
-        tuple(annotations.index),
-        values,
-        offsets,
-        tuple(description["digests"]),
-        Assay(genes, *description["design"]),
-        annotations,
-        tuple(map(Source._make, description["sources"])),
+        wells=tuple(wells), values=values, offsets=offsets, well_digests=tuple(digests), **fields
     )

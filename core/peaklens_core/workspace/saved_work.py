@@ -115,12 +115,6 @@ class SavedWork:
         """Restore the step that the author undid last, at its first place in the order."""
         return self._move("redo", author, user)
 
-    def can_undo(self, author: str) -> bool:
-        return bool(self._steps().done[author])
-
-    def can_redo(self, author: str) -> bool:
-        return bool(self._steps().redoable[author])
-
     def changes(self) -> list[Change]:
         """Every saved change of the settings or the design, oldest first."""
         rows = self._database.read(

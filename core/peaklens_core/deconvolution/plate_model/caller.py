@@ -9,9 +9,9 @@ from scipy.special import expit, logit
 from peaklens_core.deconvolution.background import Background
 from peaklens_core.deconvolution.grid import SLOT_VALUES, STRIDE, Grid, make_grid, read_slots
 from peaklens_core.deconvolution.kernel import Mixture, Posteriors
-from peaklens_core.deconvolution.plate_model.humps import hump_medians
 from peaklens_core.deconvolution.plate_model.lots import WIDTH, shape_density
 from peaklens_core.deconvolution.posterior import PosteriorCaller
+from peaklens_core.deconvolution.quantiles import hump_medians
 from peaklens_core.deconvolution.tiles import LANES
 from peaklens_core.settings import Parameters
 

@@ -24,7 +24,7 @@ from peaklens_core.deconvolution import gmm
 from peaklens_core.deconvolution.bayes import call_histograms, posterior_of
 from peaklens_core.deconvolution.posterior import PeakPosterior
 from peaklens_core.doubts import GROSS
-from peaklens_core.normalization import MAD_TO_SD
+from peaklens_core.normal import MAD_TO_SD
 from peaklens_core.settings import Parameters
 from peaklens_core.simulation import draw_reads
 
