@@ -54,7 +54,8 @@ def compute(
     """`analyze`, reusing whatever `methods` has already computed."""
     plate = methods.plate
     decisions = tuple(_resolve(methods, decision) for decision in decisions)
-    calibration = calibrate(plate, settings.calibration_reference)
+    reference = settings.calibration_reference
+    calibration = methods.once(("calibration", reference), lambda: calibrate(plate, reference))
     quality = well_quality(plate, calibration, settings, decisions)
     source = methods.deconvolve(settings, progress)
     calls, changed = curation.curate(source, decisions)

@@ -1,9 +1,10 @@
 """Applying a curator's decisions to a method's calls."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
+from weakref import WeakKeyDictionary, ref
 
 import numpy as np
 from scipy.special import ndtri
@@ -23,10 +24,17 @@ class Curated(NamedTuple):
     changed: np.ndarray  # genes × wells: whether a decision changed the value
 
 
+ByColor = dict[int, list[Decision]]
+# The calls that were curated last, if still in use. The next decision redoes only its own colour.
+_latest: WeakKeyDictionary[Deconvolution, tuple[ByColor, Callable[[], Calls | None]]]
+_latest = WeakKeyDictionary()
+
+
 def well_indices(plate: Plate, decision: Decision) -> np.ndarray:
     """Where the decision's wells stand on the plate."""
-    wells = decision.wells or plate.wells
-    return np.array([plate.well_index(well) for well in wells], np.int64)
+    if not decision.wells:
+        return np.arange(len(plate.wells))
+    return np.array([plate.well_index(well) for well in decision.wells], np.int64)
 
 
 def check(plate: Plate, decision: Decision) -> None:
@@ -81,16 +89,21 @@ def pin_order(plate: Plate, calls: Calls, decision: Decision) -> Decision:
 
 def curate(source: Deconvolution, decisions: Sequence[Decision]) -> Curated:
     """The whole plate's calls after the decisions. Each `take` must be pinned."""
-    by_color = defaultdict(list)
+    by_color: ByColor = defaultdict(list)
     for decision in decisions:
         if decision.color is not None:
             by_color[decision.color].append(decision)
     if not by_color:
         return Curated(source.calls, np.zeros(source.calls.position.shape, bool))
-    calls = source.calls.copy()
-    for color, own in by_color.items():
-        for name, values in curate_color(source, color, own).arrays().items():
-            getattr(calls, name)[source.plate.assay.rows[color]] = values
+    applied, reference = _latest.get(source, ({}, lambda: None))
+    if (start := reference()) is None:
+        applied, start = {}, source.calls
+    calls = start.copy()
+    for color in by_color.keys() | applied.keys():
+        if (own := by_color.get(color, [])) != applied.get(color, []):
+            for name, values in curate_color(source, color, own).arrays().items():
+                getattr(calls, name)[source.plate.assay.rows[color]] = values
+    _latest[source] = by_color, ref(calls)
     return Curated(calls, differs(source.calls.position, calls.position))
 
 

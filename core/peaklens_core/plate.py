@@ -132,6 +132,11 @@ class Plate:
         return np.diff(self.offsets).reshape(COLOR_SLOTS, len(self.wells))
 
     @cached_property
+    def median_counts(self) -> np.ndarray:
+        """Each well's median reads per colour, among the colours that hold genes."""
+        return np.median(self.counts[list(self.assay.colors)], axis=0)
+
+    @cached_property
     def is_vehicle(self) -> np.ndarray:
         """Whether each well holds only the vehicle."""
         return self._pert_type_starts("ctl_vehicle")

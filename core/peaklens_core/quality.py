@@ -45,6 +45,6 @@ def well_quality(
         "reason": reasons,
         "slope": calibration.slope,
         "chi2": calibration.chi2,
-        "beads": np.median(plate.counts[list(plate.assay.colors)], axis=0),
+        "beads": plate.median_counts,
     }
     return pd.DataFrame(columns, index=pd.Index(plate.wells, name="well"))

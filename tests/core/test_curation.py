@@ -93,6 +93,23 @@ def test_the_preview_names_the_wells_that_change(result):
     assert (minor >= major).all()
 
 
+def test_curating_step_by_step_gives_what_curating_afresh_does(plate):
+    rng, current = np.random.default_rng(0), analyze(plate, method="bayes")
+    kinds = {"swap": {}, "no_call": {}, "position": {"major": 9}, "mask": {"low": 3, "high": 8}}
+    for step in range(1, 41):
+        decisions = list(current.decisions)
+        if decisions and rng.random() < 0.4:
+            del decisions[rng.integers(len(decisions))]
+        else:
+            action, well = str(rng.choice(list(kinds))), plate.wells[rng.integers(3)]
+            decisions.append(Decision(action, well, int(rng.integers(12, 16)), **kinds[action]))
+        current = current.curate(decisions)
+        if step % 8 == 0:
+            afresh = analyze(plate, method="bayes", decisions=decisions)
+            np.testing.assert_equal(current.calls.arrays(), afresh.calls.arrays())
+            assert current.zscores.equals(afresh.zscores)
+
+
 def test_a_curator_overrules_quality_control(result):
     ruled = decide(decide(result, "exclude_well", "A02"), "include_well", "A20")
     assert "A02" not in ruled.zscores and ruled.zscores["A20"].notna().all()
