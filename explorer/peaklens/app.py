@@ -14,7 +14,7 @@ from peaklens import theme
 from peaklens.access import Access
 from peaklens.actions import ACTIONS, Action, live_keys
 from peaklens.curator import Curator
-from peaklens.fragment import Fragment, render
+from peaklens.fragment import Fragment, render, templates
 from peaklens.registry import DEMO, DEMO_PLATES, Location
 from peaklens.session import LONG
 from peaklens.shell import Shell
@@ -29,6 +29,7 @@ from peaklens_core.workspace import Workspace
 # If one of these fails or cannot move on, those typed ahead would land on the wrong peak.
 COMMANDS = ("key", "action", "place", "mask")
 HEAD_START = 200  # milliseconds for the browser to fetch its scripts, which it runs while we build
+SETTLED = 3000  # milliseconds until a new page has drawn itself
 POLL = 700  # milliseconds between looks at what others have saved
 
 
@@ -58,6 +59,11 @@ DIALOGS = {
 }
 # fmt: on
 PLACES = TABS | DIALOGS
+# Done once, by whichever session has time, so that a tab or dialog opens without them.
+_PREPARATIONS = [
+    *(partial(resolve_name, f"peaklens.views.{p.view}") for p in PLACES.values() if p.view),
+    *(partial(templates.get_template, name) for name in templates.list_templates(["html"])),
+]
 
 
 def create_app(
@@ -79,6 +85,7 @@ def create_app(
     document.on_session_destroyed(lambda _: (method := close()) and method())
     app.shell.install(document)
     state.later(app.furnish, HEAD_START)
+    state.do_chores(_PREPARATIONS, after=SETTLED)
     return app.shell
 
 

@@ -49,6 +49,7 @@ class Comparisons(param.Parameterized):
         super().__init__()
         self._state = state
         self._basis: Any = None
+        self._whole: dict[str, Calls] = {}  # these stay true while the z-scores are redone
         state.param.watch(self._follow, "result")
 
     def values(self, method: str) -> list[Value] | None:
@@ -61,8 +62,11 @@ class Comparisons(param.Parameterized):
             return values_of(self.results[method], state.color, well)
         if not self.ready:
             return None
-        calls = self._call(method, state.color)
-        rows = range(len(calls.position))
+        if calls := self._whole.get(method):
+            rows = range(len(calls.position))[state.plate.assay.rows[state.color]]
+        else:
+            calls = self._call(method, state.color)
+            rows = range(len(calls.position))
         return [Value(calls.position[row, well], *calls.interval(row, well)) for row in rows]
 
     def _published(self) -> list[Value] | None:
@@ -82,7 +86,7 @@ class Comparisons(param.Parameterized):
     def _follow(self, *_: Any) -> None:
         state, result = self._state, self._state.result
         if result is None:
-            self._basis = None
+            self._basis, self._whole = None, {}
             self.param.update(results={}, ready=False)
             return
         untuned = dict.fromkeys(vars(result.parameters))
@@ -109,6 +113,7 @@ class Comparisons(param.Parameterized):
     def _next(self, result: Result | None = None) -> None:
         self.ready = True
         if result:
+            self._whole[result.settings.method] = result.calls
             self.results = self.results | {result.settings.method: result}
         if method := next((m for m in QUICKEST_FIRST if m not in self.results), None):
             settings, verdicts = self._basis

@@ -22,7 +22,7 @@ def number(value: float | None, spec: str = ".2f") -> str:
     return format(value, spec).replace("-", "−")
 
 
-_templates = jinja2.Environment(
+templates = jinja2.Environment(
     loader=jinja2.PackageLoader("peaklens"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
@@ -30,12 +30,12 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.filters["number"] = number
+templates.filters["number"] = number
 
 
 def render(template: str, **values: Any) -> str:
     """A file of `templates/`, filled in. Values are escaped, so users' text stays text."""
-    return _templates.get_template(f"{template}.html").render(**values)
+    return templates.get_template(f"{template}.html").render(**values)
 
 
 class Fragment(DataModel):

@@ -15,6 +15,7 @@ from peaklens.jobs import Jobs, explain
 
 # Seconds that a message stays. What follows straight from a key or a click need not be dismissed.
 BRIEF, LONG = 5.0, 12.0
+CHORE_PAUSE = 30  # milliseconds
 
 
 class Notice(NamedTuple):
@@ -86,6 +87,16 @@ class Session(param.Parameterized):
     def later(self, action: Callable[[], None], milliseconds: int) -> None:
         if self.document:
             self.document.add_timeout_callback(partial(self.respond, action), milliseconds)
+
+    def do_chores(self, chores: list[partial[Any]], *, after: int) -> None:
+        """Take chores off the list one by one, with pauses in which keys are answered."""
+
+        def step() -> None:
+            if chores:
+                chores.pop(0)()
+                self.later(step, CHORE_PAUSE)
+
+        self.later(step, after)
 
     def attempt(self, action: Callable[[], Any]) -> bool:
         """Run `action`. If it fails, tell the user why and return False."""

@@ -78,7 +78,7 @@ def sequential(dark: bool) -> tuple[str, ...]:
 
 
 def make_figure(x_label: str = "", y_label: str = "", **options: Any) -> figure:
-    """A figure in the app's style. The page itself colours axes and legends for the theme."""
+    """A figure in the app's style. `bokeh_theme` colours its axes."""
     defaults = {"sizing_mode": "stretch_both", "tools": "", "toolbar_location": None}
     plot = figure(x_axis_label=x_label or None, y_axis_label=y_label or None, **defaults | options)
     plot.outline_line_color = None

@@ -1,5 +1,6 @@
 """The row of lessons, the open lesson, and the way from its controls to it."""
 
+import time
 from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
@@ -33,6 +34,7 @@ LESSONS: tuple[type[Lesson], ...] = (
     ZscoresLesson,
     QuizLesson,
 )
+FIRST_PAINT = 0.4  # seconds that a lesson which needs no kernel has the cores to itself
 JOB = "lesson-kernels"
 
 
@@ -76,7 +78,8 @@ class LearnTab:
         kind = LESSONS[number]
         self.view.html = render("learn", lessons=LESSONS, current=kind)
         if not load_kernels.cache_info().currsize and not self.state.jobs.progress(JOB):
-            self.state.jobs.run(JOB, self._prepare, lambda _: self.state.param.trigger("lesson"))
+            prepare = partial(self._prepare, 0 if kind.needs_kernels else FIRST_PAINT)
+            self.state.jobs.run(JOB, prepare, lambda _: self.state.param.trigger("lesson"))
         if kind.needs_kernels and not load_kernels.cache_info().currsize:
             self.lesson, self.view.parts = None, [self._waiting]
             return
@@ -94,8 +97,9 @@ class LearnTab:
         )
         self.view.parts = [page]
 
-    def _prepare(self, progress: Progress) -> None:
+    def _prepare(self, pause: float, progress: Progress) -> None:
         progress("Preparing the lessons", 0.0)
+        time.sleep(pause)
         load_kernels()
 
 
