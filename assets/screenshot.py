@@ -6,7 +6,7 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 sys.path.insert(0, str(HERE.parent / "tests"))
-from browser import chromium, press, serve, settle, visit  # noqa: E402
+from browser import answered, chromium, press, serve, settle, visit  # noqa: E402
 
 
 def main():
@@ -19,7 +19,7 @@ def main():
         settle(page, "idle")
         press(page, "j", "a", "o")
         settle(page, "idle")
-        page.wait_for_timeout(1000)  # the figures paint after the text
+        answered(page)
         page.screenshot(path=HERE / "screenshot.png")
 
 

@@ -54,7 +54,7 @@ def test_cases_lead_to_peaks_and_every_section_fills(chromium_browser, sample_se
 def state(tmp_path, monkeypatch):
     """A session in which every location holds a small simulated replicate."""
     monkeypatch.setattr(
-        registry, "_read", lambda at, _: simulate_plate(colors=30, replicate=int(at.name))
+        registry, "_read", lambda at, *_: simulate_plate(colors=30, replicate=int(at.name))
     )
     state = State(Workspace(tmp_path))
     state.open(Location(None, "1"))
