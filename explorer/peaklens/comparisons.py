@@ -51,6 +51,7 @@ class Comparisons(param.Parameterized):
         self._basis: Any = None
         self._whole: dict[str, Calls] = {}  # these stay true while the z-scores are redone
         state.param.watch(self._follow, "result")
+        self._follow()
 
     def values(self, method: str) -> list[Value] | None:
         """A method's values for the open peak, or None while there are none."""

@@ -4,6 +4,7 @@ Updating a Panel pane makes Bokeh lay the page out again. A fragment does not, s
 keep up with the keyboard.
 """
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +17,11 @@ STATIC = Path(__file__).parent / "static"
 
 
 def number(value: float | None, spec: str = ".2f") -> str:
-    """A number with a true minus sign, or a dash if it is missing."""
+    """A number with a true minus sign unless it shows as zero, or a dash if it is missing."""
     if value is None or np.isnan(value):
         return "–"
-    return format(value, spec).replace("-", "−")
+    text = format(value, spec)
+    return text.replace("-", "−") if re.search("[1-9i]", text) else format(abs(value), spec)
 
 
 templates = jinja2.Environment(

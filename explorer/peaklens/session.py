@@ -41,7 +41,8 @@ class Session(param.Parameterized):
     def __init__(self, document: Document | None, url: Mapping[str, str]) -> None:
         super().__init__(url=dict(url))
         self.document, self._closed = document, False
-        self._stale: dict[Callable[[], None], str | None] = {}
+        self._draws: dict[Callable[[], None], str | None] = {}  # with where each is shown
+        self._stale: set[Callable[[], None]] = set()
         self._redraw_due = False
         # What is sent while the browser still builds the page is lost, so views wait for its word.
         self.listening = document is None
@@ -57,14 +58,15 @@ class Session(param.Parameterized):
     ) -> None:
         """Call `draw()` now, and once after each burst of changes to these parameters.
 
-        A parameter of another object is given as `other.param.name`.
-        While `shown_in`, the name of a tab or dialog, is hidden, the call waits until it is shown.
+        Calls come in the order of their `watch`. A parameter of another object is given as
+        `other.param.name`. While `shown_in`, a tab or dialog, is hidden, the call waits.
         """
 
         def mark(*_: Any) -> None:
-            self._stale[draw] = shown_in
+            self._stale.add(draw)
             self._schedule_redraw()
 
+        self._draws[draw] = shown_in
         for name in names:
             parameter = self.param[name] if isinstance(name, str) else name
             parameter.owner.param.watch(mark, parameter.name)
@@ -79,7 +81,7 @@ class Session(param.Parameterized):
             with pn.io.hold(self.document):
                 self.attempt(action)
                 while self.listening and (draw := self._next_visible()):
-                    del self._stale[draw]
+                    self._stale.remove(draw)
                     self.attempt(draw)
         finally:
             self._redraw_due = False
@@ -137,7 +139,8 @@ class Session(param.Parameterized):
 
     def _next_visible(self) -> Callable[[], None] | None:
         visible = (None, self.tab, self.dialog)
-        return next((draw for draw, place in self._stale.items() if place in visible), None)
+        due = (draw for draw, place in self._draws.items() if place in visible)
+        return next(filter(self._stale.__contains__, due), None)
 
     def _schedule_redraw(self) -> None:
         if self._redraw_due:

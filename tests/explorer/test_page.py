@@ -90,8 +90,11 @@ def test_open_select_tune_and_export(chromium_browser, server, plate, work):
         assert page.locator("button, input, select").evaluate_all(unexplained) == []
 
         assert saved(page, "PNG").read_bytes().startswith(b"\x89PNG")
-        words = "".join(ElementTree.parse(saved(page, "SVG")).getroot().itertext())
-        assert symbol in words and "Reads per bin" in words
+        texts = ElementTree.parse(saved(page, "SVG")).findall(".//{*}text[.!='']")
+        assert {symbol, "Reads per bin"} <= {text.text for text in texts}
+        name = next(text for text in texts if text.text == symbol)
+        axis = next(text for text in texts if text.text.startswith("Reporter"))
+        assert float(axis.get("y")) - float(name.get("y")) > 300
 
         page.get_by_role("button", name="Export", exact=True).click()
         archive = zipfile.ZipFile(io.BytesIO(saved(page, "Download").read_bytes()))
@@ -131,7 +134,9 @@ def test_curation_survives_a_reload_and_a_killed_server(chromium_browser, server
         settle(page)
         expect(page.locator("#facts")).to_contain_text("Mask")
         page.reload()
-        settle(page)
+        settle(page, "idle")
+        expect(page.get_by_role("slider", name="Width floor")).to_be_enabled()
+        expect(page.locator("[data-value=take_kmeans]")).to_be_enabled()
         press(page, "z", "h")
         expect(page.locator("#history")).to_contain_text("sans <i>doubt</i>")
         assert read_decisions(saved(page, "Download TSV")) == decisions[:5] == work.decisions()

@@ -3,6 +3,7 @@
 import gc
 import shutil
 import weakref
+from functools import partial
 
 import numpy as np
 import pytest
@@ -102,6 +103,13 @@ def test_changed_files_are_read_again_and_left_out_ones_are_named(curated_folder
     assert "1 file left out" in page.text
     page.act("dialog", "problems")
     assert f"{NAME}_A04.lxb" in page.text and "empty" in page.text
+
+
+def test_a_plate_with_other_wells_takes_the_place_of_the_open_one(page, curated_folder):
+    for well in "A05", "A07":
+        location = registry.Location(curated_folder / f"{NAME}_{well}.lxb")
+        page.state.respond(partial(page.state.open, location))
+        assert page.peak[0] == well and page.messages == []
 
 
 def test_a_link_to_another_plate_is_not_followed_silently(curated_folder):

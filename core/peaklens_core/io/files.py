@@ -42,7 +42,7 @@ def blaming(file: str) -> Iterator[None]:
     except EOFError as error:
         raise Truncated(file, "It is truncated: whatever came after the cut is missing.") from error
     except (zlib.error, gzip.BadGzipFile) as error:
-        raise BadFile(file, f"Its compressed data are damaged ({error}).") from error
+        raise BadFile(file, "Its compressed data are damaged, or it is not gzipped.") from error
     except OSError as error:
         raise BadFile(file, f"It cannot be read ({error.strerror or error}).") from error
 

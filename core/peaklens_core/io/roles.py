@@ -9,7 +9,7 @@ from peaklens_core.io import limits
 from peaklens_core.io.archives import archive_stem, is_archive
 from peaklens_core.io.bead_text import open_beads
 from peaklens_core.io.entries import HEAD_BYTES, Entry, Folder
-from peaklens_core.io.files import BadFile, InputFile, extension, is_gzipped, stem
+from peaklens_core.io.files import BadFile, InputFile, blaming, extension, is_gzipped, stem
 from peaklens_core.io.lxb import stated_well
 from peaklens_core.io.plate_map import is_plate_map
 from peaklens_core.io.table import Table
@@ -91,12 +91,10 @@ def _named_well(entry: Entry) -> tuple[str, str]:
 
 def _head(entry: Entry) -> bytes:
     head = entry.head()
-    try:
-        return (
-            zlib.decompressobj(31).decompress(head, HEAD_BYTES) if is_gzipped(entry.name) else head
-        )
-    except zlib.error as error:
-        raise BadFile(entry.name, f"Its compressed data are damaged ({error}).") from error
+    if not is_gzipped(entry.name):
+        return head
+    with blaming(entry.name):
+        return zlib.decompressobj(31).decompress(head, HEAD_BYTES)
 
 
 def _identify_lxb(entry: Entry) -> Found:

@@ -81,7 +81,7 @@ function mountFragment(model) {
     const marked = model.mark && el.querySelector(`[data-key="${model.mark}"]`)
     if (!marked) return
     marked.setAttribute("aria-current", "true")
-    requestAnimationFrame(() => marked.scrollIntoView({block: "nearest"}))
+    requestAnimationFrame(() => marked.scrollIntoView({block: "nearest", container: "nearest"}))
   }
   const show = () => {
     const template = document.createElement("template")

@@ -77,10 +77,11 @@ class ModelPanel:
             "peak": lambda peak: state.inspect(peak.split()[0], gene=peak.split(maxsplit=1)[1]),
         }
         state.param.watch(self._note_fit, "result")
+        self._note_fit()
         state.watch(self._draw, "loaded", "settings", "committed", "saved_settings", "result")
         state.watch(self._draw_effect, "result", "moved", curator.param.latest)
 
-    def _note_fit(self, _: object) -> None:
+    def _note_fit(self, *_: object) -> None:
         """The fit is read only once a result shows that it is done: it takes seconds."""
         result = self._state.result
         if result is None:

@@ -158,7 +158,7 @@ class PeakView(param.Parameterized):
             title=" · ".join(filter(None, (*words, theme.METHOD_LABELS[state.settings.method]))),
             sizing_mode="fixed",
             width=1000,
-            height=500,
+            frame_height=390,
             output_backend="svg" if file_format == "svg" else "canvas",
         )
         self._show(plot, self._gather(), dark=False)

@@ -8,7 +8,7 @@ from bokeh.models import CustomJS, CustomJSTickFormatter, FixedTicker, HoverTool
 from peaklens import theme
 from peaklens.fragment import STATIC
 from peaklens.views.plate_map import VERDICTS, verdicts
-from peaklens.views.plotting import fill, send_gestures, set_range, small_figure, source
+from peaklens.views.plotting import fill, send_gestures, set_range, small_figure, source, tooltip
 from peaklens_core.analysis import Result
 from peaklens_core.calibration import Calibration
 from peaklens_core.settings import Settings
@@ -34,7 +34,7 @@ class CalibrationPlot:
             plot.scatter("x", "y", source=self._own, size=7),
         ]
         words = "Calibrator @color: median @x{0.00} of @reads reads, reference @y{0.00}"
-        plot.add_tools(HoverTool(renderers=self._inked[1:], tooltips=words, limit=1))
+        plot.add_tools(HoverTool(renderers=self._inked[1:], tooltips=tooltip(words), limit=1))
 
     def draw(self, result: Result | None, well: str, dark: bool) -> None:
         for marks in self._inked:
@@ -82,7 +82,7 @@ class LimitsPlot:
         wells = plot.scatter("x", "y", source=self._wells, size=7, color="color", fill_alpha=0.6)
         self._ring = plot.scatter("x", "y", source=self._open, size=14, fill_color=None, width=2)
         words = "<b>@name</b><br>slope @slope{0.00}, χ² @chi2{0.00}"
-        plot.add_tools(HoverTool(renderers=[wells], tooltips=words, limit=1))
+        plot.add_tools(HoverTool(renderers=[wells], tooltips=tooltip(words), limit=1))
         line = {"line_color": theme.WARNING, "line_width": 2, "line_dash": "dashed"}
         self._limits = {
             "max_chi2": Span(dimension="height", **line),

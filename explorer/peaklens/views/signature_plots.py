@@ -10,7 +10,7 @@ from bokeh.models import CustomJSTickFormatter, FixedTicker, HoverTool, LinearCo
 
 from peaklens import theme
 from peaklens.scores import Scores, Series
-from peaklens.views.plotting import fill, send_gestures, set_range, small_figure, source
+from peaklens.views.plotting import fill, send_gestures, set_range, small_figure, source, tooltip
 from peaklens_core.signatures import most_moved
 
 HEAT_GENES = 30
@@ -37,7 +37,7 @@ class HeatMap:
         look = {"text_color": theme.NEUTRAL, "text_font_size": "11px"}
         plot.text("x", "y", value("dropped"), source=self._blank, **centered, **look)
         words = "<b>@gene</b> in @well<br>z @z{+0.00}"
-        plot.add_tools(HoverTool(renderers=[cells], tooltips=words, limit=1))
+        plot.add_tools(HoverTool(renderers=[cells], tooltips=tooltip(words), limit=1))
         send_gestures(plot, tap="signature_cell")
         self.reach = LEAST_REACH
         self._rows: list[int] = []
@@ -119,7 +119,7 @@ class DosePlot:
             marks.glyph.line_color = color
         self._colored[2].glyph.fill_color = color
         interval = " (@low{+0.00} to @high{+0.00})" * bool(np.isfinite(low).any())
-        self._hover.tooltips = "<b>@well</b> z @z{+0.00}" + interval
+        self._hover.tooltips = tooltip("<b>@well</b> z @z{+0.00}" + interval)
         self._draw_axes(series, np.nanmax(np.abs(np.r_[z, low, high, others, ceilings, 0])))
 
     def _draw_axes(self, series: Series, largest: float) -> None:

@@ -9,7 +9,7 @@ from peaklens.session import LONG
 from peaklens.state import State
 from peaklens.uploads import Upload
 from peaklens.views.compare.section import Section, Work
-from peaklens.views.plotting import fill, source
+from peaklens.views.plotting import fill, source, tooltip
 from peaklens.views.transfer import DropZone
 from peaklens_core.evaluation import Retrieval, read_targets, retrieve, score_plate
 from peaklens_core.evaluation.groups import COLUMN_WORDS, Targets
@@ -163,6 +163,6 @@ class RetrievalSection(Section):
         plot = theme.make_figure(x_label, y_label, min_border_right=18, **options)
         drawn = plot.multi_line("x", "y", color="color", line_width=2, source=lines)
         tip = "@label: $snap_y{0.0%}"
-        plot.add_tools(HoverTool(renderers=[drawn], tooltips=tip, line_policy="nearest"))
+        plot.add_tools(HoverTool(renderers=[drawn], tooltips=tooltip(tip), line_policy="nearest"))
         plot.yaxis.formatter, plot.y_range.start = NumeralTickFormatter(format="0%"), 0
         return plot

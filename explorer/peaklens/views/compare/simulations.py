@@ -26,7 +26,7 @@ class SimulationSection(Section):
         self.design, self.seed = "qiu", 0
         self._drawn: Trial | None = None
         self._scores: Any = None
-        self._shades = LogColorMapper(theme.sequential(state.dark)[14:], low=1)
+        self._shades = LogColorMapper(theme.sequential(state.dark)[14:], low=1, high=1000)
         self._bins = [source("q", "r", "counts") for _ in range(PANELS)]
         super().__init__(state, *map(self._panel, self._bins))
         self.offer("design", lambda: DESIGNS)
