@@ -8,6 +8,7 @@ Without a path it times the simulated demo plate. The compiled kernels should be
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -49,6 +50,8 @@ STOPWATCH = f"""(selector) => {{
   }})
   window.elapsed = started.then(async (start) => await ({PAINTED})(selector) - start)
 }}"""
+ROUNDS, PATIENCE = 3, 240  # no further round begins after so many seconds
+REPEATS = 30
 LONG_DAY = 2000  # decisions
 IDLE = "#status[data-idle=yes]"
 CURRENT = "#status[data-current=yes]"
@@ -64,7 +67,19 @@ class Clock:
     """Collects the wall times of actions, and the CPU time that the server spent on them."""
 
     def __init__(self):
-        self.figures = {}
+        self._times, self._cpu_spent = defaultdict(list), defaultdict(float)
+
+    def table(self):
+        """Each action's median and 95th percentile in seconds, with the server's mean CPU time."""
+        rows = {
+            name: (
+                np.median(times),
+                np.percentile(times, 95) if len(times) > ROUNDS else np.nan,
+                self._cpu_spent[name] / len(times),
+            )
+            for name, times in self._times.items()
+        }
+        return pd.DataFrame(rows, ["median s", "p95 s", "server CPU s"]).T
 
     def follow(self, server):
         self._server = psutil.Process(server.process.pid)
@@ -73,11 +88,8 @@ class Clock:
     def note(self, name, times):
         """The CPU time is that since the previous note."""
         before, self._cpu = self._cpu, self._used()
-        self.figures[name] = {
-            "median s": np.median(times),
-            "p95 s": np.percentile(times, 95) if len(times) > 1 else np.nan,
-            "server CPU s": (self._cpu - before) / len(times),
-        }
+        self._times[name] += times
+        self._cpu_spent[name] += self._cpu - before
 
     @contextmanager
     def series(self, name):
@@ -96,34 +108,39 @@ def timed(page, act, until=""):
     return page.evaluate("window.elapsed")
 
 
-def time_page(path=None, *, repeats=30):
-    """Each action's median and 95th percentile in seconds, with the server's CPU time."""
-    clock = Clock()
+def time_page(path=None):
+    clock, start = Clock(), time.perf_counter()
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
-        root = Path(folder)
-        with launched(browser, clock, "new server", root / "first", path) as (server, page):
-            time_steps(page, clock, repeats)
-            time_decisions(page, clock, max(repeats // 3, 1))
-            time_tuning(page, clock, repeats)
-            time_changes(page, clock)
-            time_tabs(page, clock)
-            time_dialogs(page, clock)
-            time_exports(page, clock)
-            page.reload(wait_until="commit")
-            time_stages(page, clock, "reload")
-            with visit(browser, server, wait=False) as other:
-                time_stages(other, clock, "another browser")
-        with launched(browser, clock, "new server, plate known", root / "first", path):
-            pass
+        for number in range(ROUNDS):
+            root = Path(folder, str(number))
+            time_round(browser, clock, root, path)
+            if time.perf_counter() - start > PATIENCE:
+                break
         if path:
             add_decisions(root / "first", path)
-            with launched(browser, clock, "after a long day", root / "first", path) as (_, page):
-                time_decisions(page, clock, max(repeats // 3, 1), "after a long day: ")
-            time_open_dialog(browser, clock, root / "second", path)
+            with launched(browser, clock, "after a long day", root / "first", path) as page:
+                time_decisions(page, clock, "after a long day: ")
         uncompiled = {"NUMBA_CACHE_DIR": str(root / "compiled")}
         with launched(browser, clock, "first start ever", root / "third", path, uncompiled):
             pass
-    return pd.DataFrame(clock.figures).T
+    return clock.table()
+
+
+def time_round(browser, clock, root, path):
+    with launched(browser, clock, "new server", root / "first", path) as page:
+        time_steps(page, clock)
+        time_decisions(page, clock)
+        time_tuning(page, clock)
+        time_changes(page, clock)
+        time_tabs(page, clock)
+        time_dialogs(page, clock)
+        time_exports(page, clock)
+        page.reload(wait_until="commit")
+        time_stages(page, clock, "reload")
+    with launched(browser, clock, "new server, plate known", root / "first", path):
+        pass
+    if path:
+        time_open_dialog(browser, clock, root / "second", path)
 
 
 @contextmanager
@@ -135,7 +152,7 @@ def launched(browser, clock, name, workspace, path, env=None):
         clock.note(f"{name}: listening", [time.perf_counter() - start])
         with visit(browser, server, wait=False) as page:
             time_stages(page, clock, name)
-            yield server, page
+            yield page
 
 
 def time_stages(page, clock, name, start=0):
@@ -156,10 +173,10 @@ def time_open_dialog(browser, clock, workspace, path):
             time_stages(page, clock, name, page.evaluate("window.started"))
 
 
-def time_steps(page, clock, repeats):
+def time_steps(page, clock):
     for what, name in ("peak", "j"), ("well", "ArrowRight"), ("colour", "ArrowDown"):
         with clock.series(f"next {what}") as times:
-            times += [timed(page, key(page, name)) for _ in range(repeats)]
+            times += [timed(page, key(page, name)) for _ in range(REPEATS)]
 
 
 def add_decisions(workspace, path):
@@ -175,24 +192,24 @@ def add_decisions(workspace, path):
         work.add(Decision(action, wells, int(random.choice(pairs)), **details), author="benchmark")
 
 
-def time_decisions(page, clock, repeats, prefix=""):
+def time_decisions(page, clock, prefix=""):
     page.keyboard.press("j")
     for name, until in ("decision: next peak", ""), ("decision: all z-scores", CURRENT):
         with clock.series(prefix + name) as times:
-            for _ in range(repeats):
+            for _ in range(REPEATS // 3):
                 times.append(timed(page, key(page, "n"), until))
                 settle(page, "idle")
 
 
-def time_tuning(page, clock, repeats):
+def time_tuning(page, clock):
     for label in ("Stray reads α", "Width floor"):
         box = page.get_by_role("slider", name=label).bounding_box()
         x, y = box["x"] + box["width"] * 0.4, box["y"] + box["height"] / 2
         page.mouse.move(x, y)
         page.mouse.down()
         with clock.series(f"slider ({label}): open peak") as times:
-            for step in range(1, repeats + 1):
-                place = x + box["width"] * 0.3 * step / repeats
+            for step in range(1, REPEATS + 1):
+                place = x + box["width"] * 0.3 * step / REPEATS
                 times.append(timed(page, partial(page.mouse.move, place, y)))
         with clock.series(f"slider ({label}): all z-scores") as times:
             times.append(timed(page, page.mouse.up, CURRENT))

@@ -52,4 +52,7 @@ class Fragment(DataModel):
     parts = List(Instance(Model))
 
     def __init__(self, html: str = "", *parts: Model, **properties: Any) -> None:
+        # Nothing is ever selected or muted, and Bokeh's copies of each glyph for that cost time.
+        for renderer in (r for part in parts for r in getattr(part, "renderers", ())):
+            renderer.update(nonselection_glyph=None, muted_glyph=None)
         super().__init__(html=html, parts=list(parts), **properties)

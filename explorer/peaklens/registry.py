@@ -3,10 +3,12 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 from weakref import WeakValueDictionary
 
+from peaklens.compiling import Compilation
 from peaklens_core import simulation
 from peaklens_core.analysis import Result, compute
 from peaklens_core.decisions import Decision
@@ -18,6 +20,7 @@ from peaklens_core.settings import Settings
 from peaklens_core.workspace import Design, Workspace
 
 Value = TypeVar("Value")
+LOOK_EVERY = 0.1  # seconds
 
 
 class Location(NamedTuple):
@@ -31,22 +34,43 @@ DEMO_PLATES = tuple(Location(None, f"SIMULATED_DEMO_24H_X{number}_B20") for numb
 DEMO = DEMO_PLATES[0]
 
 
+class _Making:
+    """The right to make one value, and how far its holder has come."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.reached: tuple[str, float] | None = None
+
+
 class Shared:
     """Values that are made once, and live as long as somebody uses them."""
 
     def __init__(self) -> None:
         self._values: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
-        self._locks: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
+        self._makings: WeakValueDictionary[Hashable, _Making] = WeakValueDictionary()
         self._guard = threading.Lock()
 
-    def get(self, key: Hashable, make: Callable[[], Value]) -> Value:
+    def get(
+        self, key: Hashable, make: Callable[[Progress], Value], progress: Progress = silent
+    ) -> Value:
+        """Whoever waits for another thread to make the value is told that thread's progress."""
         with self._guard:
-            lock = self._locks.setdefault(key, threading.Lock())
-        with lock:
+            making = self._makings.setdefault(key, _Making())
+
+        def report(stage: str, done: float) -> None:
+            making.reached = stage, done
+            progress(stage, done)
+
+        while not making.lock.acquire(timeout=LOOK_EVERY):
+            if making.reached:
+                progress(*making.reached)
+        try:
             value = self._values.get(key)
             if value is None:
-                value = self._values[key] = make()
+                value = self._values[key] = make(report)
             return value
+        finally:
+            making.lock.release()
 
 
 class LoadedPlate:
@@ -66,9 +90,10 @@ class LoadedPlate:
     ) -> Result:
         """The analysis. Sessions that ask for the same one get the same object."""
         key = settings, tuple(decisions)
-        return self._results.get(key, lambda: compute(self.methods, *key, progress))
+        return self._results.get(key, partial(compute, self.methods, *key), progress)
 
 
+compilation = Compilation()
 _reads, _loaded = Shared(), Shared()
 _latest: deque[LoadedPlate] = deque(maxlen=1)  # outlives its sessions, so that a reload is quick
 
@@ -89,11 +114,11 @@ def load(
     others = tuple(load(other, workspace, progress).plate for other in pooled)
     path = location.path
     files = path and files_state(path)
-    read = _reads.get((path, location.name, files), lambda: _read(location, workspace, progress))
-    raw = _reads.get((path, read.name, files), lambda: read)  # one copy, asked for by name or not
+    read = _reads.get((path, location.name, files), partial(_read, location, workspace), progress)
+    raw = _reads.get((path, read.name, files), lambda _: read)  # one copy, asked for by name or not
     design = workspace.work(raw).design()
     key = id(raw), design, tuple(map(id, others)), workspace.folder
-    loaded = _loaded.get(key, lambda: LoadedPlate(raw, design, others, workspace))
+    loaded = _loaded.get(key, lambda _: LoadedPlate(raw, design, others, workspace))
     if keep:
         _latest.append(loaded)
     return loaded

@@ -51,6 +51,7 @@ class State(Session):
     moved = param.Parameter(None, doc="How the latest change moved the z-scores.")
     failure = param.String("", doc="Why the plate could not be opened or analysed.")
     save_failure = param.String("", doc="Why the latest change was not saved.")
+    compiling = param.Boolean(False)
 
     lesson = param.String("")
     explained = param.String("", doc="The peak that the lessons take their reads from, as A05:12.")
@@ -195,6 +196,7 @@ class State(Session):
 
     def poll(self) -> None:
         self.expire_notices()
+        self.compiling = registry.compilation.is_running
         self.attempt(self.refresh)
 
     def when_current(self, call: Callable[[Result], None]) -> None:

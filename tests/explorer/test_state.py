@@ -2,14 +2,19 @@
 
 import gc
 import shutil
+import threading
 import weakref
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
 
+import numba
 import numpy as np
 import pytest
 
 from curating import Page
 from peaklens import registry
+from peaklens.compiling import Compilation
 from peaklens.views.model import SLIDERS
 from peaklens_core import analyze
 from peaklens_core.settings import LIMITS, METHODS
@@ -79,6 +84,38 @@ def test_sessions_share_the_plate_but_not_selection_or_held_sliders(page, curate
     assert other.state.settings.nu is None and other.state.settings_saved_elsewhere
     other.act("adopt")
     assert other.state.result is page.state.result
+
+
+def test_one_who_waits_for_a_shared_value_sees_its_progress():
+    shared, begun, seen, told = registry.Shared(), threading.Event(), threading.Event(), []
+
+    def make(progress):
+        progress("Learning", 0.4)
+        begun.set()
+        assert seen.wait(60)
+        return {"made"}
+
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(shared.get, "key", make)
+        assert begun.wait(60)
+        value = shared.get("key", None, lambda *reached: (told.append(reached), seen.set()))
+    assert value is first.result() and told[0] == ("Learning", 0.4)
+
+
+def test_the_header_says_when_a_kernel_is_being_compiled(page):
+    jobs, said = HeldJobs(page.state), []
+    page.act("typed", ["nu", "9"])
+
+    def look():
+        if threading.current_thread() is threading.main_thread():  # the job may compile too
+            page.state.respond(page.state.poll)
+            said.append(page.text)
+
+    with closing(Compilation(look)):
+        numba.njit(lambda: 1)()
+    jobs.finish()
+    look()
+    assert "Compiling" in said[0] and "Compiling" not in said[-1]
 
 
 def test_a_closed_session_frees_what_only_it_used(curated_folder, tmp_path):

@@ -5,6 +5,8 @@ import sys
 
 from tqdm import tqdm
 
+from peaklens.compiling import WORDS, Compilation
+
 
 class ProgressBar:
     """A `Progress` that draws one bar on standard error. Use it in a `with` block."""
@@ -21,6 +23,7 @@ class ProgressBar:
             ncols=columns - 1,
             nrows=rows,
         )
+        self._compilation = Compilation(lambda: self(WORDS, self._bar.n))
 
     def __call__(self, stage: str, done: float) -> None:
         self._bar.set_description_str(stage, refresh=False)
@@ -39,4 +42,5 @@ class ProgressBar:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._compilation.close()
         self._bar.close()

@@ -1,5 +1,6 @@
 """The header: the plate, the search box, and whether work is saved and results are current."""
 
+from peaklens.compiling import WORDS
 from peaklens.fragment import Fragment, render
 from peaklens.search import find, suggestions
 from peaklens.state import State
@@ -16,7 +17,7 @@ class Header:
         state.handlers["search"] = lambda form: self._search(form["words"])
         state.watch(self._draw, "plate", "dark")
         watched = "activity", "result", "settings", "decisions", "failure", "save_failure"
-        state.watch(self._draw_status, *watched, "committed")
+        state.watch(self._draw_status, *watched, "committed", "compiling")
 
     def _draw(self) -> None:
         plate = self._state.plate
@@ -28,7 +29,13 @@ class Header:
         jobs = self._state.jobs
         running = sorted(jobs.names, key=lambda name: name not in FOREGROUND)
         progress = jobs.progress(running[0]) if running else None
-        self._status.html = render("status", state=self._state, running=running, progress=progress)
+        self._status.html = render(
+            "status",
+            state=self._state,
+            running=running,
+            progress=progress,
+            compiling=WORDS * self._state.compiling,
+        )
 
     def _search(self, words: str) -> None:
         state = self._state

@@ -158,7 +158,8 @@ class PeakView(param.Parameterized):
             title=" · ".join(filter(None, (*words, theme.METHOD_LABELS[state.settings.method]))),
             sizing_mode="fixed",
             width=1000,
-            frame_height=390,
+            height=500,
+            frame_height=390,  # without it, an SVG gives all its height to the legend
             output_backend="svg" if file_format == "svg" else "canvas",
         )
         self._show(plot, self._gather(), dark=False)
