@@ -120,12 +120,15 @@ def counted_mixture(
     # One stray fewer multiplies the binomial weight by `odds`·k/(n - k + 1), and the likelihood
     # by no more than about e.
     growth = 3 * odds * most / (n - most + 1)
-    log_weight, summed = 0.0, full(prior, -1e30)
+    log_weight, top, summed = 0.0, log_prior, full(prior, 1)  # the sum is 2**top · summed
     for strays in range(most, middle - 2, -1):
         term = _with_strays(h, rows, i, j, strays) + log_prior + log_weight
-        top = maximum(summed, term)
-        summed = top + log2(exp2(summed - top) + exp2(term - top))
-        if strays == most and largest(summed) + math.log2(1 + growth + growth**2) < negligible:
-            break
+        if strays < most:
+            before, top = top, maximum(top, term)
+            summed = summed * exp2(before - top) + exp2(term - top)
+        elif largest(term) + math.log2(1 + growth + growth**2) < negligible:
+            return term
+        else:
+            top = term
         log_weight += math.log2(odds * max(strays, 1) / (n - strays + 1))
-    return summed
+    return top + log2(summed)
