@@ -125,6 +125,9 @@ def time_command(folder, root):
     def manifest(name):
         return next((root / name).glob("*/manifest.json"))
 
+    def files(name):
+        return read_manifest(manifest(name))["files"]
+
     run("warm")
     # A child's peak memory is at least its parent's, which hides that of so small a command.
     rows = {"--help": (*measure_process(["--help"])[:2], np.nan), "run": run("default")}
@@ -142,8 +145,9 @@ def time_command(folder, root):
     if platform.machine() in ("x86_64", "AMD64"):
         run("warm AVX2", **avx2)
         rows["run, AVX2 alone"] = run("AVX2", **avx2)
-    files = {name: read_manifest(manifest(name))["files"] for name in ("default", "thread")}
-    if files["default"] != files["thread"]:
+        if files("AVX2") != files("default"):
+            print("With AVX2 alone, the exported files are not the same bytes.")
+    if files("default") != files("thread"):
         raise SystemExit("The exported files depend on the number of threads.")
     return pd.DataFrame(rows, ["wall s", "CPU s", "peak MB"]).T
 
