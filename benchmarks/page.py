@@ -53,6 +53,7 @@ STOPWATCH = f"""(selector) => {{
 ROUNDS, PATIENCE = 3, 240  # no further round begins after so many seconds
 REPEATS = 30
 LONG_DAY = 2000  # decisions
+OTHER_PLATE = Path(__file__).parents[1] / "sample_data/plates/SIMULATED_SAMPLE_24H_X1_B20"
 IDLE = "#status[data-idle=yes]"
 CURRENT = "#status[data-current=yes]"
 STAGES = {
@@ -164,7 +165,7 @@ def time_stages(page, clock, name, start=0):
 def time_open_dialog(browser, clock, workspace, path):
     """Opening the plate from a page that is already up: afresh, and again in a later server."""
     for name in "Open dialog", "Open dialog, plate known":
-        with serve(workspace) as server, visit(browser, server) as page:
+        with serve(workspace, OTHER_PLATE) as server, visit(browser, server) as page:
             settle(page, "idle")
             page.get_by_role("button", name="Open", exact=True).click()
             page.get_by_label("Path", exact=True).fill(str(path))

@@ -68,7 +68,7 @@ def test_marginals_match_the_dense_formula(seed, size):
     assert_same_marginals(call_histograms([reads], model).quantiles[:, 0], reads, model)
 
 
-@pytest.mark.parametrize(("seed", "size"), [(100, 4), (101, 25), (102, 70), (103, 200)])
+@pytest.mark.parametrize(("seed", "size"), list(enumerate([4, 25, 70, 200, 450], 100)))
 def test_fixed_bead_shares_match_the_dense_formula(seed, size):
     reads, model = random_case(seed, size)
     caller, level = BayesCaller(None, flat_background(1), model), level_for(size)
@@ -76,6 +76,16 @@ def test_fixed_bead_shares_match_the_dense_formula(seed, size):
     histogram = ColorReads(0, reads, np.array([0, size]))
     found = solve(histogram, caller.grid(level), mixture, caller.background, flat_prior(1))
     assert_same_marginals(found.posteriors.quantiles[:, 0], reads, model, counted=False)
+
+
+@pytest.mark.parametrize("size", [199, 200, 1000, 2500])
+def test_large_histograms_keep_both_of_two_equal_arrangements(size):
+    rng, model = np.random.default_rng(size), Parameters(ratio=1)
+    pairs = rng.uniform(7, 10, (20, 1)) + rng.uniform(1, 3, (20, 1)) * [0, 1]
+    centres = [rng.choice(pair, size) for pair in pairs]
+    calls = call_histograms([x + model.sigma(x) * rng.standard_t(3, size) for x in centres], model)
+    assert calls.flip == pytest.approx(0.5, abs=0.01)
+    assert calls.mean[0] == pytest.approx(pairs.mean(axis=1), abs=0.06)
 
 
 def test_no_reads_give_no_value():

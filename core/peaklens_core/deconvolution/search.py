@@ -28,6 +28,9 @@ from peaklens_core.parallel import inner_kernel, signed, unsigned
 # In log2 units below the top of the posterior:
 EDGE_CUTOFF = 18.0  # an edge below this does not lead on to the next tile
 MODE_CUTOFF = 13.0  # a mode below this carries under 0.1% of the mass
+# The coarse grid looks at an even sample of a large histogram's reads, of at least this many.
+SAMPLE_READS = 100
+SAMPLE_SLACK = 24.0  # log2 by which it may misjudge a mode, per read that one stands for
 
 
 class Search(NamedTuple):
@@ -35,6 +38,7 @@ class Search(NamedTuple):
 
     fine_rows: np.ndarray  # each read's row in the shape tables
     coarse_rows: np.ndarray
+    coarse_stray: np.ndarray
     places: np.ndarray  # the grid point nearest each read
     prior: np.ndarray  # 2 × grid points, padded
     coarse_prior: np.ndarray
@@ -49,6 +53,7 @@ def new_search(points: int, reads: int) -> Search:
     return Search(
         np.empty(reads, np.uint64),
         np.empty(reads, np.uint64),
+        np.empty(reads, np.float32),
         np.empty(reads, np.uint64),
         np.empty((2, points + LANES), np.float32),
         np.empty((2, points // STRIDE), np.float32),
@@ -109,6 +114,18 @@ def _coarse_span(h: Histogram, s: Search, table: np.ndarray, share: float) -> tu
 
 
 @inner_kernel
+def _sample_reads(h: Histogram, s: Search) -> tuple[int, np.ndarray]:
+    """Thin `s.coarse_rows` to evenly spaced ranks. Returns their count and stray densities."""
+    if h.size < 2 * SAMPLE_READS:
+        return h.size, h.stray
+    size = h.size // (h.size // SAMPLE_READS)
+    for read in range(size):
+        middle = int((read + 0.5) * h.size / size)
+        s.coarse_rows[read], s.coarse_stray[read] = s.coarse_rows[middle], h.stray[middle]
+    return size, s.coarse_stray
+
+
+@inner_kernel
 def _visit(s: Search, count: int, i: int, j: int) -> int:
     """Queue the tile at block (i, j), unless it is off the grid or already there."""
     if 0 <= i < len(s.seen) and 0 <= j < len(s.seen) and not s.seen[i, j]:
@@ -161,16 +178,19 @@ def find_mass(
     `counted` sums over bead counts. `slack` is the most by which the coarse grid can miss the
     height of a mode. The point (`likely_i`, `likely_j`) is always looked at, unless it is negative.
     """
-    rough = h
+    size, stray = _sample_reads(h, s)
+    weight = h.size / size  # of each sampled read; coarse values are the posterior's divided by it
+    slack, strays = slack + SAMPLE_SLACK * (weight - 1), h.alpha_c
     if counted:  # The coarse grid fixes the bead shares, which overstates the cost of an odd split.
         slack -= h.size * math.log2(max(1 - h.share, 0.05)) / 4
         strays = min(h.alpha_c + 1.5 / h.size, 0.5)
-        rough = Histogram(h.size, h.major, h.minor, h.stray, h.share, strays)
+    rough = Histogram(size, h.major, h.minor, stray, h.share, strays)
     first_i, rows = _coarse_span(h, s, h.major, h.share)
     first_j, columns = _coarse_span(h, s, h.minor, 1 - h.share) if h.share < 1 else (0, 1)
     for gene, first, blocks in (0, first_i, rows), (1, first_j, columns):
         for point in range(first, first + blocks * SIDE):
-            s.coarse_prior[gene, point] = s.prior[gene, point * STRIDE + STRIDE // 2]
+            mass = s.prior[gene, point * STRIDE + STRIDE // 2]
+            s.coarse_prior[gene, point] = mass ** (1 / weight) if weight > 1 else mass
     coarse_top = np.float32(-np.inf)
     for tile in range(rows * columns):
         i, j = first_i + tile // columns * SIDE, first_j + tile % columns * SIDE
@@ -180,7 +200,7 @@ def find_mass(
         coarse_top = max(coarse_top, best)
 
     count, top = signed(0), -np.inf
-    for limit in np.float64(coarse_top), coarse_top - MODE_CUTOFF - slack:
+    for limit in np.float64(coarse_top), coarse_top - (MODE_CUTOFF + slack) / weight:
         done = count
         for tile in range(rows * columns):
             if largest(load(s.coarse, tile * LANES)) < limit:
