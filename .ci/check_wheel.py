@@ -13,9 +13,7 @@ from urllib.parse import urlsplit
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
-from browser import chromium, open_tab, visit  # noqa: E402
-
-SAMPLE = ROOT / "sample_data/plates/SIMULATED_SAMPLE_24H_X1_B20"
+from browser import SAMPLE, chromium, open_tab, visit  # noqa: E402
 
 
 def check(command, plate=SAMPLE):

@@ -22,7 +22,7 @@ from peaklens_core.workspace import Workspace
 from tables import print_table
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from browser import answered, chromium, press, serve, settle, visit
+from browser import SAMPLE, answered, chromium, press, serve, settle, visit
 
 # The page's clock once the server has answered, `selector` has a match (if there is one), every
 # figure has painted and that frame is done. Playwright's own waits look too seldom.
@@ -53,7 +53,6 @@ STOPWATCH = f"""(selector) => {{
 ROUNDS, PATIENCE = 3, 240  # no further round begins after so many seconds
 REPEATS = 30
 LONG_DAY = 2000  # decisions
-OTHER_PLATE = Path(__file__).parents[1] / "sample_data/plates/SIMULATED_SAMPLE_24H_X1_B20"
 IDLE = "#status[data-idle=yes]"
 CURRENT = "#status[data-current=yes]"
 STAGES = {
@@ -165,7 +164,7 @@ def time_stages(page, clock, name, start=0):
 def time_open_dialog(browser, clock, workspace, path):
     """Opening the plate from a page that is already up: afresh, and again in a later server."""
     for name in "Open dialog", "Open dialog, plate known":
-        with serve(workspace, OTHER_PLATE) as server, visit(browser, server) as page:
+        with serve(workspace, SAMPLE) as server, visit(browser, server) as page:
             settle(page, "idle")
             page.get_by_role("button", name="Open", exact=True).click()
             page.get_by_label("Path", exact=True).fill(str(path))

@@ -21,6 +21,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).parents[1]
+SAMPLE = ROOT / "sample_data/plates/SIMULATED_SAMPLE_24H_X1_B20"
 PATIENCE = 180  # seconds: the first start compiles the kernels, perhaps on a busy machine
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 PAGE_CLOSED = {"tornado.iostream.StreamClosedError", "tornado.websocket.WebSocketClosedError"}

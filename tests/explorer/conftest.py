@@ -1,6 +1,6 @@
 import pytest
 
-from browser import ROOT, chromium, serve
+from browser import SAMPLE, chromium, serve
 from small_plates import write_plate
 
 
@@ -14,8 +14,7 @@ def chromium_browser():
 @pytest.fixture(scope="session")
 def sample_server(tmp_path_factory):
     """A server for the first sample plate. All tests share its workspace."""
-    plate = ROOT / "sample_data/plates/SIMULATED_SAMPLE_24H_X1_B20"
-    with serve(tmp_path_factory.mktemp("server") / "workspace", plate) as server:
+    with serve(tmp_path_factory.mktemp("server") / "workspace", SAMPLE) as server:
         yield server
 
 

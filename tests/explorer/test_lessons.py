@@ -3,12 +3,12 @@
 import html
 import math
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import stats
 
+from browser import SAMPLE
 from peaklens.registry import Location
 from peaklens.state import State
 from peaklens.views.learn import LearnTab, borrowing, failures, flips, posterior, quiz, zscores
@@ -21,8 +21,6 @@ from peaklens_core import Decision, Settings, inspect_peak
 from peaklens_core.deconvolution.methods import Methods
 from peaklens_core.parallel import silent
 from peaklens_core.workspace import Workspace
-
-SAMPLE = Path(__file__).parents[2] / "sample_data/plates/SIMULATED_SAMPLE_24H_X1_B20"
 
 
 class Student:

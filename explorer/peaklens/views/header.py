@@ -30,11 +30,7 @@ class Header:
         running = sorted(jobs.names, key=lambda name: name not in FOREGROUND)
         progress = jobs.progress(running[0]) if running else None
         self._status.html = render(
-            "status",
-            state=self._state,
-            running=running,
-            progress=progress,
-            compiling=WORDS * self._state.compiling,
+            "status", state=self._state, running=running, progress=progress, compiling=WORDS
         )
 
     def _search(self, words: str) -> None:
