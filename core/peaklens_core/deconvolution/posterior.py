@@ -142,13 +142,14 @@ def _joint_image(
 ) -> tuple[np.ndarray, tuple[float, ...]]:
     """A square picture of all from `low` to `high` that is a thousandth as dense as the mode."""
     count = int(solution.posteriors.tile_count[0])
-    blocks = solution.search.blocks[:count]
-    first = blocks.min(axis=0)
-    size = blocks.max(axis=0) - first + 1
+    corners = solution.search.corners[:count]
+    first = corners.min(axis=0)
+    blocks = (corners - first) // SIDE
+    size = blocks.max(axis=0) + 1
     mass = np.full((size[0], SIDE, size[1], SIDE), 1e-12, np.float32)
     tiles = solution.search.tiles[: count * LANES].reshape(count, SIDE, SIDE)
-    mass[blocks[:, 0] - first[0], :, blocks[:, 1] - first[1]] = tiles
-    points = [slice(f * SIDE, (f + n) * SIDE) for f, n in zip(first, size, strict=True)]
+    mass[blocks[:, 0], :, blocks[:, 1]] = tiles
+    points = [slice(f, f + n * SIDE) for f, n in zip(first, size, strict=True)]
     density = mass.reshape(size * SIDE) / np.outer(*(grid.width[span] for span in points))
     logs = np.log(density / density.max())
     visible = [grid.x[span][(logs > -7).any(axis=1 - k)] for k, span in enumerate(points)]

@@ -8,7 +8,7 @@ import numpy as np
 
 from peaklens_core.deconvolution.kernel.tiles import SIDE
 from peaklens_core.settings import Parameters
-from peaklens_core.support.parallel import inner_kernel, unsigned
+from peaklens_core.support.parallel import inner_kernel, signed, unsigned
 
 # Reads are looked up in tables with this many slots per log2 unit, from 0 to 20.
 SLOTS_PER_LOG2 = 256
@@ -26,7 +26,7 @@ def read_slots(values: np.ndarray) -> np.ndarray:
 @inner_kernel
 def read_slot(value: float) -> int:
     """`read_slots` for one value, inside kernels."""
-    return unsigned(min(max(value * SLOTS_PER_LOG2 + 0.5, 0.0), SLOT_COUNT - 1.0))
+    return unsigned(signed(min(max(value * SLOTS_PER_LOG2 + 0.5, 0.0), SLOT_COUNT - 1.0)))
 
 
 def level_for(reads: float) -> int:

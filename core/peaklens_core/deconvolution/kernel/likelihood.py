@@ -58,9 +58,8 @@ def exp2(tile: Tile) -> Tile:
 
 @inner_kernel
 def _squared(product: Tile, exponent: Tile) -> tuple[Tile, Tile]:
-    """The square of product · 2**exponent, in the same form."""
-    square, removed = split(product * (product * 2.0**-HEADROOM))
-    return square, exponent * 2 + (removed + HEADROOM)
+    """The square of product · 2**exponent, in the same form. It must be `split` before the next."""
+    return product * (product * 2.0**-HEADROOM), exponent * 2 + HEADROOM
 
 
 @inner_kernel
@@ -74,9 +73,11 @@ def fixed_mixture(h: Histogram, i: int, j: int, prior: Tile) -> Tile:
     rows, stray, edges = h.groups.rows, h.groups.stray, h.groups.edges
     (product, exponent), group = split(full(prior, 1)), unsigned(0)
     for power in range(POWERS - 1, -1, -1):
+        if not edges[power]:
+            continue
         if group:
             product, exponent = _squared(product, exponent)
-        while group < edges[power]:
+        while True:
             last = min(group + unsigned(READS_PER_RESCALE), edges[power])
             while group < last:
                 rest = across(h.minor, rows[group] + j) * minor_weight + stray[group] * stray_weight
@@ -84,6 +85,8 @@ def fixed_mixture(h: Histogram, i: int, j: int, prior: Tile) -> Tile:
                 group += unsigned(1)
             product, removed = split(product)
             exponent = exponent + removed
+            if group == edges[power]:
+                break
     return log2(product * 2.0**-HEADROOM * prior) + (exponent + HEADROOM)
 
 
@@ -101,9 +104,11 @@ def _with_strays(h: Histogram, i: int, j: int, strays: int) -> Tile:
     rows, edges, nothing = h.groups.rows, h.groups.edges, full(down_strip(h.major, 0), 0)
     (product, exponent), sum_e, sum_e2, group = split(nothing + 1), nothing, nothing, unsigned(0)
     for power in range(POWERS - 1, -1, -1):
+        if not edges[power]:
+            continue
         if group:
             (product, exponent), sum_e, sum_e2 = _squared(product, exponent), sum_e * 2, sum_e2 * 2
-        while group < edges[power]:
+        while True:
             last = min(group + unsigned(READS_PER_RESCALE), edges[power])
             while group < last:
                 minor, stray = (
@@ -116,6 +121,8 @@ def _with_strays(h: Histogram, i: int, j: int, strays: int) -> Tile:
                 group += unsigned(1)
             product, removed = split(product)
             exponent = exponent + removed
+            if group == edges[power]:
+                break
     b = (1 - sum_e * (1 / n)) * (1 / p)
     cv1 = 1 + (n - sum_e * 2 + sum_e2) * ((1 - p) / p / n)
     scaled = product * 2.0**-HEADROOM

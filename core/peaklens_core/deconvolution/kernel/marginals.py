@@ -26,8 +26,10 @@ from peaklens_core.deconvolution.kernel.tiles import (
 from peaklens_core.support.parallel import inner_kernel, unsigned
 
 SLICE_OFFSETS = ((np.arange(SIDE) + 0.5) / SIDE - 0.5).astype(np.float32)
-# In a tile on the diagonal: 1 where the major gene is the brighter one, and half where they tie.
-BRIGHTER = (np.tri(SIDE) - np.eye(SIDE) / 2).astype(np.float32).ravel()
+# For a tile whose major gene starts -8 to 7 points above its minor one: 1 where the major gene is
+# the brighter one, and half where they tie.
+_AHEAD = np.arange(-SIDE, SIDE)[:, None, None] + np.subtract.outer(range(SIDE), range(SIDE))
+BRIGHTER = np.heaviside(_AHEAD, 0.5).astype(np.float32).ravel()
 
 
 class Marginals(NamedTuple):
@@ -52,15 +54,18 @@ def sum_tiles(s: Search, m: Marginals, count: int, top: float) -> float:
     """
     whole = brighter = 0.0
     for tile in range(count):
-        i, j = s.blocks[tile, 0], s.blocks[tile, 1]
+        i, j = s.corners[tile, 0], s.corners[tile, 1]
         mass = exp2(load(s.tiles, tile * LANES) - top)
         store(s.tiles, tile * LANES, mass)
         by_minor = column_sums(mass)
-        store(m.mass[0], 1 + i * SIDE, across(m.mass[0], 1 + i * SIDE) + row_sums(mass))
-        store(m.mass[1], 1 + j * SIDE, across(m.mass[1], 1 + j * SIDE) + by_minor)
+        store(m.mass[0], 1 + i, across(m.mass[0], 1 + i) + row_sums(mass))
+        store(m.mass[1], 1 + j, across(m.mass[1], 1 + j) + by_minor)
         own = total(by_minor)
         whole += own
-        brighter += total(mass * load(BRIGHTER, 0)) if i == j else own * (i > j)
+        if abs(i - j) < SIDE:
+            brighter += total(mass * load(BRIGHTER, (SIDE + i - j) * LANES))
+        else:
+            brighter += own * (i > j)
     return brighter / whole
 
 
@@ -74,19 +79,19 @@ def summarize(
     along the parabola through the log-marginal at the point and its neighbours.
     """
     mass, slices = m.mass[gene], m.slices[gene]
-    first, last = len(s.numbers), 0
+    first = last = s.corners[0, gene]
     for tile in range(count):
-        first, last = min(first, s.blocks[tile, gene]), max(last, s.blocks[tile, gene])
+        first, last = min(first, s.corners[tile, gene]), max(last, s.corners[tile, gene])
     points = len(s.numbers) * SIDE
     mass[0], mass[points + 1] = mass[1], mass[points]
-    for start in range(first * SIDE, (last + 1) * SIDE + 2, LANES):
+    for start in range(first, last + SIDE + 2, LANES):
         store(m.logs, start, log2(maximum(load(mass, start), 2.0**-30)))
 
     offset = across(SLICE_OFFSETS, 0)
-    origin = edges[s.blocks[0, gene] * LANES]
+    origin = edges[s.corners[0, gene] * SIDE]
     whole, first_moment, second_moment = np.float32(0), 0.0, 0.0
-    for block in range(first, last + 1):
-        point, start = block * SIDE, block * LANES
+    for point in range(first, last + 1, SIDE):
+        start = point * SIDE
         before, here, after = down(m.logs, point), down(m.logs, point + 1), down(m.logs, point + 2)
         bend = (after + before) * 0.5 - here
         weights = exp2(here + offset * ((after - before) * 0.5 + offset * bend))
@@ -96,11 +101,11 @@ def summarize(
         x = (load(edges, start) + load(edges, start + 1)) * 0.5 - origin
         first_moment += total(weights * x)
         second_moment += total(weights * x * x)
-    for point in range(first * SIDE, (last + 1) * SIDE + 2):
+    for point in range(first, last + SIDE + 2):
         mass[point] = 0
     mass[0] = mass[points + 1] = 0
 
-    start = first * LANES
+    start = first * SIDE
     for level in range(len(LEVELS)):
         wanted = np.float32(LEVELS[level]) * whole
         while m.below[unsigned(start + LANES - 1)] < wanted:

@@ -28,7 +28,7 @@ def joint_mode(s: Search, count: int) -> tuple[float, float]:
     """The top of the density, from tiles of log2 mass: a Newton step from the best grid point."""
     widths, top, i, j = s.points[1], np.float32(-np.inf), signed(0), signed(0)
     for tile in range(count):
-        first_i, first_j = s.blocks[tile, 0] * SIDE, s.blocks[tile, 1] * SIDE
+        first_i, first_j = s.corners[tile, 0], s.corners[tile, 1]
         areas = down(widths, first_i) * across(widths, first_j)
         density = load(s.tiles, tile * LANES) - log2(areas)
         best = largest(density)
@@ -55,8 +55,9 @@ def joint_mode(s: Search, count: int) -> tuple[float, float]:
 
 @inner_kernel
 def _log_density(s: Search, i: int, j: int, missing: float) -> float:
-    points = len(s.numbers) * SIDE
-    if not (0 <= i < points and 0 <= j < points) or s.numbers[i // SIDE, j // SIDE] < 0:
+    row, column = (i - s.corners[0, 0]) % SIDE, (j - s.corners[0, 1]) % SIDE
+    blocks, block_i, block_j = len(s.numbers), (i - row) // SIDE, (j - column) // SIDE
+    if not (0 <= block_i < blocks and 0 <= block_j < blocks) or s.numbers[block_i, block_j] < 0:
         return missing
-    lane = s.numbers[i // SIDE, j // SIDE] * LANES + i % SIDE * SIDE + j % SIDE
+    lane = s.numbers[block_i, block_j] * LANES + row * SIDE + column
     return s.tiles[lane] - math.log2(s.points[1, i] * s.points[1, j])

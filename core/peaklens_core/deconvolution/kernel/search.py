@@ -2,7 +2,8 @@
 
 Nearly all of the (major, minor) plane is empty. A coarse grid over the reads finds the modes.
 From each, tiles are added for as long as their edges still hold mass, which follows the ridge of
-overlapping peaks and the plateau of a gene that could be anywhere.
+overlapping peaks and the plateau of a gene that could be anywhere. The tiles' lattice is moved
+for each histogram, so that its best mode needs as few of them as possible.
 """
 
 from typing import NamedTuple
@@ -34,6 +35,9 @@ from peaklens_core.support.parallel import inner_kernel, signed, unsigned
 EDGE_CUTOFF = 18.0  # an edge below this does not lead on to the next tile
 GUIDED_EDGE_CUTOFF = 12.0  # the same under learned priors, which leave no long plateau to follow
 MODE_CUTOFF = 13.0  # a mode below this carries under 0.1% of the mass
+SHARP_BEND = 4.0  # the two drops beside a coarse mode; a flatter one needs many tiles anyway
+NARROW_REACH = 3.6  # grid steps, from a mode to where it falls below the edge cutoff
+PLATEAU_READS = 12  # a gene with no more could be anywhere, even at the ends of the grid
 # The lanes on a tile's edges, as `at_least` gives them.
 FIRST_ROW, FIRST_COLUMN = np.uint64(0xFF), np.uint64(0x0101010101010101)
 LAST_ROW, LAST_COLUMN = FIRST_ROW << np.uint64(LANES - SIDE), FIRST_COLUMN << np.uint64(SIDE - 1)
@@ -50,9 +54,9 @@ class Search(NamedTuple):
     span: float  # of the grid, in log2 units
     prior: np.ndarray  # 2 × points: the mass at those that have been looked at
     coarse: np.ndarray  # tiles of log2 posterior on the coarse grid
-    tiles: np.ndarray  # and on the fine grid, in the order of `blocks`
-    blocks: np.ndarray  # tiles × 2: where each lies, in blocks of eight points
-    numbers: np.ndarray  # blocks × blocks: the tile that lies there, or -1
+    tiles: np.ndarray  # and on the fine grid, in the order of `corners`
+    corners: np.ndarray  # tiles × 2: the first point of each gene
+    numbers: np.ndarray  # for each block of 8 × 8 points, the tile with its corner there, or -1
 
 
 class Region(NamedTuple):
@@ -143,37 +147,44 @@ def coarse_region(
 
 @inner_kernel
 def _visit(s: Search, count: int, i: int, j: int) -> int:
-    """Queue the tile at block (i, j), unless it is off the grid or already there."""
-    if 0 <= i < len(s.numbers) and 0 <= j < len(s.numbers) and s.numbers[i, j] < 0:
-        s.numbers[i, j] = count
-        s.blocks[count, 0], s.blocks[count, 1] = i, j
+    """Queue the tile with its corner at (i, j), unless it is off the grid or already there."""
+    last = (len(s.numbers) - 1) * SIDE
+    if 0 <= i <= last and 0 <= j <= last and s.numbers[i >> 3, j >> 3] < 0:
+        s.numbers[i >> 3, j >> 3] = count
+        s.corners[count, 0], s.corners[count, 1] = i, j
         return count + 1
     return count
 
 
 @inner_kernel
 def _flood(
-    h: Histogram, s: Search, priors: tuple, counted: Counted, done: int, count: int, top: float
+    h: Histogram,
+    s: Search,
+    priors: tuple,
+    counted: Counted,
+    cutoff: float,
+    done: int,
+    count: int,
+    top: float,
 ) -> tuple[int, float]:
     """Evaluate the queued tiles and those that they lead to."""
-    cutoff = GUIDED_EDGE_CUTOFF if priors[0][2] < 1 else EDGE_CUTOFF
     while done < count:
-        i, j, tile = s.blocks[done, 0], s.blocks[done, 1], s.tiles[done * LANES :]
+        i, j, tile = s.corners[done, 0], s.corners[done, 1], s.tiles[done * LANES :]
         done += 1
         for gene in range(2):
-            fill_prior(s, gene, priors[gene], (j if gene else i) * SIDE)
-        best = _evaluate(h, s, signed(0), i * SIDE, j * SIDE, counted, top, tile)
+            fill_prior(s, gene, priors[gene], j if gene else i)
+        best = _evaluate(h, s, signed(0), i, j, counted, top, tile)
         top = max(top, best)
         # An edge that holds the tile's best may be the foot of a mode next door.
         high = at_least(load(tile, 0), max(min(top - cutoff, best), top - 1.5 * cutoff))
         if high & FIRST_ROW:
-            count = _visit(s, count, i - 1, j)
+            count = _visit(s, count, i - SIDE, j)
         if high & LAST_ROW:
-            count = _visit(s, count, i + 1, j)
+            count = _visit(s, count, i + SIDE, j)
         if h.share < 1 and high & FIRST_COLUMN:
-            count = _visit(s, count, i, j - 1)
+            count = _visit(s, count, i, j - SIDE)
         if h.share < 1 and high & LAST_COLUMN:
-            count = _visit(s, count, i, j + 1)
+            count = _visit(s, count, i, j + SIDE)
     return count, top
 
 
@@ -181,7 +192,48 @@ def _flood(
 def _coarse_value(coarse: np.ndarray, rows: int, columns: int, i: int, j: int) -> float:
     if not (0 <= i < rows * SIDE and 0 <= j < columns * SIDE):
         return -np.inf
-    return coarse[((i >> 3) * columns + (j >> 3)) * LANES + (i & 7) * SIDE + (j & 7)]
+    return coarse[unsigned(((i >> 3) * columns + (j >> 3)) * LANES + (i & 7) * SIDE + (j & 7))]
+
+
+@inner_kernel
+def _coarse_point(columns: int, tile: int, lane: int) -> tuple[int, int]:
+    return tile // columns * SIDE + (lane >> 3), tile % columns * SIDE + (lane & 7)
+
+
+@inner_kernel
+def _drops(coarse: np.ndarray, rows: int, columns: int, i: int, j: int) -> tuple[float, ...]:
+    """From a coarse point to the one before and after it, for the major and the minor gene."""
+    value = _coarse_value(coarse, rows, columns, i, j)
+    return (
+        value - _coarse_value(coarse, rows, columns, i - 1, j),
+        value - _coarse_value(coarse, rows, columns, i + 1, j),
+        value - _coarse_value(coarse, rows, columns, i, j - 1),
+        value - _coarse_value(coarse, rows, columns, i, j + 1),
+    )
+
+
+@inner_kernel
+def _lattice_shift(
+    s: Search, region: Region, point: int, before: float, after: float, cutoff: float
+) -> int:
+    """Where one gene's tiles should start, given the best coarse `point` of its region.
+
+    `before` and `after` are the drops to that point's neighbours. A narrow mode goes in the
+    middle of one tile, and a wider one between two. The shift cuts off the grid's last points, so
+    there is none if those could hold a mode.
+    """
+    bend, start = before + after, region.first * STRIDE
+    beyond = (len(s.numbers) - region.blocks * STRIDE) * SIDE - start
+    if not SHARP_BEND < bend < np.inf or start < SIDE or beyond < SIDE:
+        return 0
+    mode = (region.first + point + 0.5 + (before - after) / (2 * bend)) * STRIDE
+    fits_one_tile = bend / 2 * (NARROW_REACH / STRIDE) ** 2 > cutoff
+    return signed(mode + 1 + SIDE // 2 * fits_one_tile) & (SIDE - 1)
+
+
+@inner_kernel
+def _corner(point: int, shift: int) -> int:
+    return point - ((point - shift) & (SIDE - 1))
 
 
 @inner_kernel
@@ -195,7 +247,7 @@ def find_mass(
     slack: float,
     likely: tuple[int, int],
 ) -> tuple[int, float]:
-    """Fill `s.tiles` and `s.blocks`. Returns their count and the top of the log2 posterior.
+    """Fill `s.tiles` and `s.corners`. Returns their count and the top of the log2 posterior.
 
     `rough` is the histogram as the coarse grid sees it, and `slack` is the most by which that can
     miss the height of a mode. `counted` sums over bead counts. The grid point `likely` is always
@@ -206,11 +258,21 @@ def find_mass(
     for gene in range(2):
         for block in range(regions[gene].blocks):
             fill_prior(s, gene, priors[gene], coarse_start + regions[gene].first + block * SIDE)
-    coarse_top = np.float32(-np.inf)
+    coarse_top, best_tile = np.float32(-np.inf), 0
     for tile in range(rows * columns):
         i, j = first_i + tile // columns * SIDE, first_j + tile % columns * SIDE
         best = _evaluate(rough, s, coarse_start, i, j, None, -np.inf, s.coarse[tile * LANES :])
-        coarse_top = max(coarse_top, best)
+        if best > coarse_top:
+            coarse_top, best_tile = best, tile
+
+    cutoff = GUIDED_EDGE_CUTOFF if priors[0][2] < 1 else EDGE_CUTOFF
+    lane = lowest_bit(at_least(load(s.coarse, best_tile * LANES), coarse_top))
+    i, j = _coarse_point(columns, best_tile, lane)
+    drops = _drops(s.coarse, rows, columns, i, j)
+    shift_i = shift_j = signed(0)
+    if h.size * (0.5 - abs(h.share - 0.5)) > PLATEAU_READS:
+        shift_i = _lattice_shift(s, regions[0], i, drops[0], drops[1], cutoff)
+        shift_j = _lattice_shift(s, regions[1], j, drops[2], drops[3], cutoff)
 
     count, top = signed(0), -np.inf
     for limit in np.float64(coarse_top), coarse_top - MODE_CUTOFF - slack:
@@ -221,15 +283,18 @@ def find_mass(
                 high &= FIRST_COLUMN
             while high:
                 lane, high = lowest_bit(high), high & (high - unsigned(1))
-                i, j = tile // columns * SIDE + (lane >> 3), tile % columns * SIDE + (lane & 7)
-                value, is_mode = s.coarse[tile * LANES + lane], True
-                for di, dj in (-1, 0), (1, 0), (0, -1), (0, 1):
-                    is_mode &= value >= _coarse_value(s.coarse, rows, columns, i + di, j + dj)
-                if is_mode:
-                    count = _visit(s, count, (first_i + i) >> 1, (first_j + j) >> 1)
+                i, j = _coarse_point(columns, tile, lane)
+                drops = _drops(s.coarse, rows, columns, i, j)
+                if drops[0] >= 0 and drops[1] >= 0 and drops[2] >= 0 and drops[3] >= 0:
+                    i, j = (
+                        (first_i + i) * STRIDE + STRIDE // 2,
+                        (first_j + j) * STRIDE + STRIDE // 2,
+                    )
+                    count = _visit(s, count, _corner(i, shift_i), _corner(j, shift_j))
         if done:
-            count = _visit(s, count, likely[0] >> 3, likely[1] >> 3 if h.share < 1 else 0)
-        count, top = _flood(h, s, priors, counted, done, count, top)
+            j = _corner(likely[1], shift_j) if h.share < 1 else 0
+            count = _visit(s, count, _corner(likely[0], shift_i), j)
+        count, top = _flood(h, s, priors, counted, cutoff, done, count, top)
     return count, top
 
 
@@ -237,4 +302,4 @@ def find_mass(
 def forget_tiles(s: Search, count: int) -> None:
     """Get ready for the next histogram."""
     for tile in range(count):
-        s.numbers[s.blocks[tile, 0], s.blocks[tile, 1]] = -1
+        s.numbers[s.corners[tile, 0] >> 3, s.corners[tile, 1] >> 3] = -1
