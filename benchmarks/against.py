@@ -2,8 +2,8 @@
 
     python benchmarks/against.py OTHER_PYTHON [--rounds 3]
 
-OTHER_PYTHON is the interpreter of an environment with another version of Peaklens, such as the last
-release. Run it on a quiet machine.
+OTHER_PYTHON is the interpreter of an environment in which another clone of Peaklens, such as the
+last release, is installed as editable. Run it on a quiet machine.
 """
 
 import argparse
@@ -13,10 +13,13 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 
+import page
 import plates
 import real_data
 from series import link_plate, measure_process
@@ -40,6 +43,26 @@ print(json.dumps(seconds))
 """
 
 
+def measure_page(python, plate):
+    place = subprocess.check_output([python, "-c", "import peaklens; print(peaklens.__file__)"])
+    clone = SimpleNamespace(python=python, root=Path(os.fsdecode(place.strip())).parents[2])
+    with tempfile.TemporaryDirectory() as folder, page.chromium() as browser:
+        workspace = Path(folder, "dialog")
+        with page.opened_from_dialog(browser, page.Clock(), workspace, plate, clone) as tab:
+            opening = tab.evaluate(page.PAINTED, page.QUEUE) - tab.evaluate("window.started")
+        uncompiled, start = {"NUMBA_CACHE_DIR": str(Path(folder, "compiled"))}, time.perf_counter()
+        with (
+            page.serve(Path(folder, "first"), plate, env=uncompiled, clone=clone) as server,
+            page.visit(browser, server, wait=False) as tab,
+        ):
+            tab.evaluate(page.PAINTED, page.QUEUE)
+            first = time.perf_counter() - start
+    return {
+        "From the Open dialog to the queue, wall s": opening,
+        "The first start of the page ever, to the queue, wall s": first,
+    }
+
+
 def measure(python, series, root):
     def run(folders, **variables):
         shutil.rmtree(root / "out", ignore_errors=True)
@@ -55,6 +78,7 @@ def measure(python, series, root):
         "peaklens run, wall s": wall,
         "Each further plate, CPU s": (series_cpu - cpu) / (len(series) - 1),
         **json.loads(subprocess.check_output([python, "-c", RETUNES, series[0]])),
+        **in_own_process(measure_page, python, series[0]),
         "The first run ever, wall s": first,
         "Peak memory of one plate, MB": memory,
         "Peak memory of a series, MB": series_memory,

@@ -22,7 +22,7 @@ from peaklens_core.workspace import Workspace
 from tables import print_table
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from browser import SAMPLE, answered, chromium, press, serve, settle, visit
+from browser import SAMPLE, THIS_CLONE, answered, chromium, press, serve, settle, visit
 
 # The page's clock once the server has answered, `selector` has a match (if there is one), every
 # figure has painted and that frame is done. Playwright's own waits look too seldom.
@@ -60,10 +60,11 @@ SECTIONS = {
 LONG_DAY = 2000  # decisions
 IDLE = "#status[data-idle=yes]"
 CURRENT = "#status[data-current=yes]"
+QUEUE = ".queue button"
 STAGES = {
     "first histogram": "#peak",
     "z-scores": CURRENT,
-    "queue": ".queue button",
+    "queue": QUEUE,
     "every method's z-scores": IDLE,
 }
 
@@ -170,13 +171,19 @@ def time_stages(page, clock, name, start=0):
 def time_open_dialog(browser, clock, workspace, path):
     """Opening the plate from a page that is already up: afresh, and again in a later server."""
     for name in "Open dialog", "Open dialog, plate known":
-        with serve(workspace, SAMPLE) as server, visit(browser, server) as page:
-            settle(page, "idle")
-            page.get_by_role("button", name="Open", exact=True).click()
-            page.get_by_label("Path", exact=True).fill(str(path))
-            clock.follow(server)
-            timed(page, key(page, "Enter"), ".overlay[hidden]")
+        with opened_from_dialog(browser, clock, workspace, path) as page:
             time_stages(page, clock, name, page.evaluate("window.started"))
+
+
+@contextmanager
+def opened_from_dialog(browser, clock, workspace, path, clone=THIS_CLONE):
+    with serve(workspace, SAMPLE, clone=clone) as server, visit(browser, server) as page:
+        settle(page, "idle")
+        page.get_by_role("button", name="Open", exact=True).click()
+        page.get_by_label("Path", exact=True).fill(str(path))
+        clock.follow(server)
+        timed(page, key(page, "Enter"), ".overlay[hidden]")
+        yield page
 
 
 def time_steps(page, clock):

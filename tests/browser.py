@@ -29,6 +29,7 @@ from tornado.httputil import url_concat
 
 ROOT = Path(__file__).parents[1]
 SAMPLE = ROOT / "sample_data/plates/SIMULATED_SAMPLE_24H_X1_B20"
+THIS_CLONE = SimpleNamespace(python=sys.executable, root=ROOT)
 PATIENCE = 180  # seconds: the first start compiles the kernels, perhaps on a busy machine
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 PAGE_CLOSED = {"tornado.iostream.StreamClosedError", "tornado.websocket.WebSocketClosedError"}
@@ -54,7 +55,7 @@ def wait_for_port(process, port):
 class Server:
     """`panel serve explorer` on a free loopback port. Its token outlives a restart."""
 
-    def __init__(self, workspace, path=None, options=(), env=None):
+    def __init__(self, workspace, path=None, options=(), env=None, clone=THIS_CLONE):
         self.port = free_port()
         self.workspace = Path(workspace)
         self.workspace.parent.mkdir(parents=True, exist_ok=True)
@@ -64,7 +65,7 @@ class Server:
         own = {"PEAKLENS_WORKSPACE": str(workspace), "PEAKLENS_TOKEN": self.token}
         self._env = os.environ | own | (env or {})
         self._command = [
-            *(sys.executable, "-m", "panel", "serve", str(ROOT / "explorer")),
+            *(clone.python, "-m", "panel", "serve", str(clone.root / "explorer")),
             *("--address", "127.0.0.1", "--port", str(self.port), *options),
             *(("--args", str(path)) if path else ()),
         ]
@@ -83,9 +84,9 @@ class Server:
 
 
 @contextmanager
-def serve(workspace, path=None, *, options=(), env=None):
+def serve(workspace, path=None, *, options=(), env=None, clone=THIS_CLONE):
     """A server for the plate at `path`, or for the demo. Its log must hold no traceback."""
-    server = Server(workspace, path, options, env)
+    server = Server(workspace, path, options, env, clone)
     server.start()
     try:
         yield server

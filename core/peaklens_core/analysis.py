@@ -3,7 +3,7 @@
 from __future__ import annotations  # so that `help` works without the later stages
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Never
@@ -22,13 +22,13 @@ from peaklens_core.errors import InputError
 from peaklens_core.findings import Finding
 from peaklens_core.io.files import FilePath
 from peaklens_core.io.reader import read_plate
-from peaklens_core.levels.artefacts.model import ArtefactModel
 from peaklens_core.levels.calibration import Calibration, calibrate
 from peaklens_core.levels.levels import Levels
 from peaklens_core.levels.quality import well_quality
 from peaklens_core.plate.plate import Plate
 from peaklens_core.settings import ZSCORES, Parameters, Settings
 from peaklens_core.support.html import fact_table
+from peaklens_core.support.once import Once
 from peaklens_core.support.parallel import Progress, silent
 from peaklens_core.support.wording import counted
 
@@ -106,7 +106,7 @@ def analyze(
 
 
 def _settings_among(arguments: dict[str, Any]) -> dict[str, Any]:
-    names = (field.name for field in fields(Settings))
+    names = (setting.name for setting in fields(Settings))
     return {name: arguments[name] for name in names if arguments[name] is not KEEP}
 
 
@@ -128,29 +128,19 @@ def compute(
     uncurated = deconvolver.deconvolve(settings, progress)
     curation = curate(uncurated, decisions, earlier.curation if earlier else None)
     progress("Normalising", 0.0)
-    model = _artefact_model(deconvolver, settings, calibration, quality, earlier, progress)
-    levels = Levels(plate, settings, curation.calls, calibration, quality, model)
+    levels = Levels(plate, settings, curation.calls, calibration, quality)
+    if settings.corrects_artefacts:
+        # They are learned from the untuned calls, so they hold still while a curator works.
+        untuned = settings.untuned()
+        if earlier and earlier.settings.untuned() == untuned and earlier.quality.equals(quality):
+            levels.model = earlier.levels.model
+        elif (calls := deconvolver.deconvolve(untuned, progress).calls) is curation.calls:
+            levels.model = levels.learn_artefacts()
+        else:
+            levels.model = Levels(plate, untuned, calls, calibration, quality).learn_artefacts()
     _ = levels.scores  # here, where it can be waited for, and not in whoever first draws a z-score
     progress("Normalising", 1.0)
     return Result(deconvolver, settings, decisions, curation, calibration, quality, levels)
-
-
-def _artefact_model(
-    deconvolver: Deconvolver,
-    settings: Settings,
-    calibration: Calibration,
-    quality: pd.DataFrame,
-    earlier: Result | None,
-    progress: Progress,
-) -> ArtefactModel | None:
-    """It is learned from the method's untuned calls, so it holds still while a curator works."""
-    if not settings.corrects_artefacts:
-        return None
-    untuned = settings.untuned()
-    if earlier and earlier.settings.untuned() == untuned and earlier.quality.equals(quality):
-        return earlier.levels.model
-    calls = deconvolver.deconvolve(untuned, progress).calls
-    return Levels(deconvolver.plate, untuned, calls, calibration, quality).learn_artefacts()
 
 
 def _design_check(deconvolver: Deconvolver) -> DesignCheck:
@@ -172,6 +162,7 @@ class Result:
     calibration: Calibration
     quality: pd.DataFrame  # per well: kept, reference, reason, slope, chi2, beads
     levels: Levels
+    derived: Once = field(default_factory=Once, init=False)  # what later stages make of it
 
     def __repr__(self) -> str:
         kept = f"{self.quality['kept'].sum()} of {len(self.quality)} wells kept"

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from pkgutil import resolve_name
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -25,9 +24,6 @@ from peaklens_core.settings import Parameters, Settings
 from peaklens_core.support.cache import cached
 from peaklens_core.support.once import Once
 from peaklens_core.support.parallel import Progress, silent
-
-# The plates of a group lend to each other, so each one's own fit is kept while it is in memory.
-_FITS_ALONE: WeakKeyDictionary[Plate, Once] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +80,7 @@ class Deconvolver:
 
     @property
     def ceilings(self) -> np.ndarray:
-        return self.once("ceilings", lambda: ceilings(self.plate))
+        return ceilings(self.plate)
 
     def model(self, progress: Progress = silent) -> PlateModel:
         """All that the `plate` method learns. It does not depend on any setting."""
@@ -165,7 +161,8 @@ class Deconvolver:
             background = self.background if plate is self.plate else well_backgrounds(plate)
             return fit_plate(plate, background, progress)
 
-        fits = _FITS_ALONE.setdefault(plate, Once()) if self.replicates else Once()
+        # The plates of a group lend to each other, so each one keeps its own fit.
+        fits = plate.derived if self.replicates else Once()
         return fits.get("model", lambda _: self._cached_model(_identity(plate), fit))
 
     def _cached_model(self, key: object, fit: Callable[[], PlateModel]) -> PlateModel:

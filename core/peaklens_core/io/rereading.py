@@ -1,6 +1,8 @@
 """Reading a plate again without parsing its files, as long as none of them was touched."""
 
 import json
+import operator
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -19,8 +21,14 @@ def files_state(path: Path) -> tuple[Path, int, int]:
     return survey.root, survey.stamps, survey.touched
 
 
-def reread_plate(path: Path, name: str | None, cache: Path | None, progress: Progress) -> Plate:
-    """`read_plate`, through the folder `cache`."""
+def reread_plate(
+    path: Path,
+    name: str | None,
+    cache: Path | None,
+    progress: Progress,
+    schedule: Callable[[Callable[[], None]], None] = operator.call,
+) -> Plate:
+    """`read_plate`, through the folder `cache`. `schedule` runs the storing, which can wait."""
     state = files_state(path)
     for key in (state, name), (state, None):  # the only plate there may be asked for by name, too
         stored = load(cache, "reads", key)
@@ -28,7 +36,7 @@ def reread_plate(path: Path, name: str | None, cache: Path | None, progress: Pro
             return plate
     plate = read_plate(path, name=name, progress=progress)
     if not plate.problems:  # their cause may pass while the files stay as they are
-        store(cache, "reads", (state, name), _arrays(plate))
+        schedule(lambda: store(cache, "reads", (state, name), _arrays(plate)))
     return plate
 
 

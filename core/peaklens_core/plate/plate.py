@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from peaklens_core.plate.assay import COLOR_SLOTS, Assay
 from peaklens_core.plate.sorting import sorted_reads
 from peaklens_core.plate.wells import well_name
 from peaklens_core.support.html import fact_table
+from peaklens_core.support.once import Once
 from peaklens_core.support.parallel import filling_kernel
 
 OTHER_NAME_COLUMNS = ("pert_mfc_desc", "cmap_name", "compound_aliases")
@@ -84,6 +85,7 @@ class Plate:
     problems: tuple[Problem, ...] = ()
     findings: tuple[Finding, ...] = ()  # about its files, its plate map and its design
     unlisted: tuple[str, ...] = ()  # the wells that its plate map lacks, if it has a map
+    derived: Once = field(default_factory=Once, init=False)  # what later stages make of it alone
 
     ANNOTATION_COLUMNS = ("pert_type", "pert_iname", "pert_dose", "pert_dose_unit")
 

@@ -13,7 +13,7 @@ SATURATED_SHARE = 0.15  # of a histogram's reads: about half of a minor gene's
 
 def ceilings(plate: Plate) -> np.ndarray:
     """For each well, the log2 intensity from which its reads are saturated, or infinity."""
-    return _ceilings(plate, _upper_reads(plate))
+    return _saturation(plate)[0]
 
 
 def saturated(plate: Plate) -> np.ndarray:
@@ -21,8 +21,16 @@ def saturated(plate: Plate) -> np.ndarray:
 
     The shape is (501, wells), like that of `plate.counts`.
     """
-    upper = _upper_reads(plate)
-    return upper >= _ceilings(plate, upper)
+    return _saturation(plate)[1]
+
+
+def _saturation(plate: Plate) -> tuple[np.ndarray, np.ndarray]:
+    def find(_: object) -> tuple[np.ndarray, np.ndarray]:
+        upper = _upper_reads(plate)
+        tops = _ceilings(plate, upper)
+        return tops, upper >= tops
+
+    return plate.derived.get("saturation", find)
 
 
 def _upper_reads(plate: Plate) -> np.ndarray:

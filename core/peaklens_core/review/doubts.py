@@ -8,6 +8,7 @@ from peaklens_core.analysis import Result
 from peaklens_core.curation.applying import Curated, curate
 from peaklens_core.curation.refitting import kept_reads, rearranges
 from peaklens_core.deconvolution.calls import GROSS
+from peaklens_core.deconvolution.deconvolver import Deconvolver
 from peaklens_core.deconvolution.kernel.quantiles import mass_beyond
 from peaklens_core.methods import KMEANS, PLATE_MODEL, Method
 from peaklens_core.plate.assay import COLOR_SLOTS
@@ -16,7 +17,7 @@ from peaklens_core.plate.saturation import saturated
 from peaklens_core.review.impact import likeliest_shift, z_changes
 from peaklens_core.review.reviewed import reshapes
 from peaklens_core.settings import Settings
-from peaklens_core.support.parallel import kernel, map_threads
+from peaklens_core.support.parallel import Progress, kernel, map_threads
 
 REASONS = {
     "arrangement": "rival arrangement",
@@ -60,6 +61,11 @@ def find_doubts(result: Result) -> Doubts:
         latest.clear()
         latest[key] = doubts
     return doubts
+
+
+def second_opinion(deconvolver: Deconvolver, progress: Progress) -> None:
+    """Make the calls that `find_doubts` compares with. They need no result, so they can be early."""
+    deconvolver.deconvolve(Settings(KMEANS.name), progress)
 
 
 def _calls_by(method: Method, result: Result) -> Curated:

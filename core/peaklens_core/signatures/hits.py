@@ -1,7 +1,6 @@
 """What is active? Each well and compound against the vehicle, with a false discovery rate."""
 
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -27,8 +26,6 @@ FDR = 0.05
 DOUBTFUL_SHARE = 0.25  # of a hit's distance beyond the baseline's, from which it rests on doubt
 VEHICLE, POSITIVE_CONTROL, TREATED = "vehicle", "positive control", "treated"
 SAMPLE_FIELDS = ("cell_id", "pert_time")  # wells that differ in these are judged apart
-
-_known: WeakKeyDictionary[Result, dict[float, Activity]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,11 +73,8 @@ def activity(result: Result, *, fdr: float = FDR) -> Activity:
     """
     if not 0 < fdr < 1:
         raise InputError(f"The false discovery rate must be between 0 and 1, not {fdr:g}.")
-    known = _known.setdefault(result, {})
-    if fdr not in known:
-        with one_blas_thread():
-            known[fdr] = _judge(result, fdr)
-    return known[fdr]
+    with one_blas_thread():
+        return result.derived.get(("activity", fdr), lambda _: _judge(result, fdr))
 
 
 def roles(plate: Plate) -> pd.Series:

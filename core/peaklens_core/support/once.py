@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable, MutableMapping
+from functools import partial
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -25,6 +26,10 @@ class Once:
         self._values: MutableMapping[Hashable, Any] = WeakValueDictionary() if weak else {}
         self._makings: WeakValueDictionary[Hashable, _Making] = WeakValueDictionary()
         self._guard = threading.Lock()
+
+    def __reduce__(self) -> tuple[Callable[[], Once], tuple[()]]:
+        """A copy in another process starts empty."""
+        return partial(Once, weak=isinstance(self._values, WeakValueDictionary)), ()
 
     def get[Value](
         self, key: Hashable, make: Callable[[Progress], Value], progress: Progress = silent

@@ -1,6 +1,7 @@
 """A curator's way through the review queue."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import param
@@ -9,7 +10,7 @@ from peaklens.model.search import Match, find
 from peaklens.session.actions import DeclinedError
 from peaklens.session.notices import LONG
 from peaklens_core.decisions import Decision
-from peaklens_core.review import triage
+from peaklens_core.review import doubts, triage
 from peaklens_core.review.reviewed import reviewed
 from peaklens_core.support.parallel import Progress
 
@@ -71,6 +72,7 @@ class Review(param.Parameterized):
         self._length, self._truncated = LENGTH, False
         self._is_waiting = False  # for the queue, to open its first item
         state.opened.param.watch(self._forget, "loaded")
+        state.opened.param.watch(self._prepare, "loaded")
         state.results.param.watch(self._follow, "result")
         state.saved.param.watch(self._tick, "decisions")
         state.selection.param.watch(self._stop_waiting, ["well", "color"])
@@ -119,6 +121,12 @@ class Review(param.Parameterized):
             self.queue = queue
 
         self._state.jobs.run("queue", work, done, interrupt=False)
+
+    def _prepare(self, _: Any) -> None:
+        """The ranking needs a second method's calls, and the fit leaves a core free at times."""
+        deconvolver = self._state.opened.loaded.deconvolver
+        work = partial(doubts.second_opinion, deconvolver)
+        self._state.session.quiet_jobs.run("second opinion", work, lambda _: None)
 
     def go(self, item: Item) -> None:
         """Open an item. A colour opens at its most doubtful well."""

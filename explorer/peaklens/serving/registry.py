@@ -1,7 +1,8 @@
 """The plates that are in memory. Browser sessions share them, and the last to close frees them."""
 
+import threading
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -134,6 +135,10 @@ def _company(
     return Company(tuple(plates), tuple(findings))
 
 
+def _beside(work: Callable[[], None]) -> None:
+    threading.Thread(target=work).start()  # not a daemon, so that a file is not left half written
+
+
 def _read(location: Location, workspace: Workspace, progress: Progress) -> Plate:
     if location.path is None:
         progress("Simulating the demo plate", 0.0)
@@ -141,4 +146,4 @@ def _read(location: Location, workspace: Workspace, progress: Progress) -> Plate
     # A dropped plate is not cached, so that deleting it leaves no reads behind.
     is_dropped = location.path.resolve().is_relative_to(workspace.folder.resolve())
     cache = None if is_dropped else workspace.cache
-    return reread_plate(location.path, location.name, cache, progress)
+    return reread_plate(location.path, location.name, cache, progress, _beside)

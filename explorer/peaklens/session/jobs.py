@@ -17,7 +17,7 @@ from peaklens_core.support.parallel import Progress
 
 Post = Callable[[Callable[[], None]], None]
 REPORT_EVERY = 0.2  # seconds
-NICENESS = 5
+NICENESS, QUIET_NICENESS = 5, 12  # the second is for work that nobody waits for yet
 
 log = logging.getLogger(__name__)
 
@@ -45,12 +45,12 @@ def explain(error: Exception) -> str:
     return f"Peaklens met an error of its own ({type(error).__name__}). The server's log has more."
 
 
-def in_background(work: Callable[[], None]) -> None:
+def in_background(work: Callable[[], object], niceness: int = NICENESS) -> None:
     """Run `work` on a thread that gives way to the page's own, and to a browser beside it."""
 
     def run() -> None:
         if sys.platform == "linux":  # elsewhere it would slow the whole process
-            os.nice(NICENESS)
+            os.nice(niceness)
         work()
 
     threading.Thread(target=run, daemon=True).start()
@@ -64,9 +64,11 @@ class Jobs(param.Parameterized):
 
     activity: int = param.Integer(0, doc="Counts up whenever a job starts, advances or ends.")
 
-    def __init__(self, post: Post | None, failed: Callable[[str], None]) -> None:
+    def __init__(
+        self, post: Post | None, failed: Callable[[str], None], niceness: int = NICENESS
+    ) -> None:
         super().__init__()
-        self._post, self._failed = post, failed
+        self._post, self._failed, self._niceness = post, failed, niceness
         self._running: dict[str, _Job] = {}
         self._waiting: dict[str, _Job] = {}
 
@@ -115,7 +117,7 @@ class Jobs(param.Parameterized):
         job = self._running[name] = self._waiting.pop(name)
         self._changed()
         if self._post:
-            in_background(partial(self._work, job, self._post))
+            in_background(partial(self._work, job, self._post), self._niceness)
         else:
             self._work(job, lambda call: call())
 

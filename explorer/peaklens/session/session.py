@@ -8,7 +8,7 @@ import param
 
 from peaklens.session.actions import DeclinedError, Router
 from peaklens.session.address import Address
-from peaklens.session.jobs import Jobs, explain
+from peaklens.session.jobs import QUIET_NICENESS, Jobs, explain
 from peaklens.session.link import Link
 from peaklens.session.notices import LONG, Notices
 
@@ -36,8 +36,10 @@ class Session(param.Parameterized):
         self.address = Address(values=dict(url or {}))
         self.notices, self.actions = Notices(), Router()
         self.jobs = Jobs(self._post if self._link.is_live else None, self.notices.fail)
-        # For looks that are too frequent to show in the header.
-        self.quiet_jobs = Jobs(self._post if self._link.is_live else None, self.notices.fail)
+        # For looks that are too frequent to show in the header, and for work that is done ahead.
+        self.quiet_jobs = Jobs(
+            self._post if self._link.is_live else None, self.notices.fail, QUIET_NICENESS
+        )
         self.param.watch(lambda *_: self._schedule_redraw(), ["tab", "dialog"])
         self.address.keep(self, "tab")
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from peaklens_core.support.parallel import kernel
+from peaklens_core.support.parallel import inner_kernel, kernel
 
 
 @kernel
@@ -38,7 +38,7 @@ def optimal_splits(reads: np.ndarray, most: int) -> np.ndarray:
     return starts
 
 
-@kernel
+@inner_kernel
 def _best_start(
     sums: np.ndarray, inverse: np.ndarray, before: np.ndarray, low: int, high: int, end: int
 ) -> tuple[float, int]:

@@ -11,6 +11,7 @@ from peaklens_core.support.parallel import filling_kernel, map_threads, unsigned
 
 TOP_EDGE, BIN_WIDTH_IN_SIGMAS = 15.09, 0.7
 FLOOR_SHARE, FLAT_DENSITY = 0.1, 1 / 15
+BLOCK = 32  # wells that are counted together, since their reads of a colour lie together
 
 
 class Background(NamedTuple):
@@ -35,8 +36,8 @@ def well_backgrounds(plate: Plate) -> Background:
     slot_bin = (np.searchsorted(edges, SLOT_VALUES) - 1).astype(np.uint8)
     counts = np.zeros((len(plate.wells), bins + 1), np.uint32)
     map_threads(
-        lambda well: _count_well(plate.values, plate.offsets, well, slot_bin, counts),
-        range(len(plate.wells)),
+        lambda first: _count_wells(plate.values, plate.offsets, first, slot_bin, counts),
+        range(0, len(plate.wells), BLOCK),
     )
     distance = np.subtract.outer(np.arange(bins), np.arange(bins))
     blur = np.exp(-0.5 * distance**2) * (np.abs(distance) <= 2)
@@ -48,10 +49,11 @@ def well_backgrounds(plate: Plate) -> Background:
 
 
 @filling_kernel
-def _count_well(
-    values: np.ndarray, offsets: np.ndarray, well: int, slot_bin: np.ndarray, counts: np.ndarray
+def _count_wells(
+    values: np.ndarray, offsets: np.ndarray, first: int, slot_bin: np.ndarray, counts: np.ndarray
 ) -> None:
-    own = counts[well]
-    for cell in range(well, len(offsets) - 1, len(counts)):
-        for read in range(unsigned(offsets[cell]), unsigned(offsets[cell + 1])):
-            own[slot_bin[read_slot(values[read])]] += 1
+    for color_start in range(0, len(offsets) - 1, len(counts)):
+        for well in range(first, min(first + BLOCK, len(counts))):
+            own, cell = counts[well], color_start + well
+            for read in range(unsigned(offsets[cell]), unsigned(offsets[cell + 1])):
+                own[slot_bin[read_slot(values[read])]] += 1
