@@ -54,6 +54,8 @@ def start_early(options: Options) -> None:
     """Read and analyse the plate while the page's code and the browser start."""
     from peaklens.serving import registry
     from peaklens.session.jobs import in_background
+    from peaklens_core.deconvolution.precompiling import compile_beside
+    from peaklens_core.methods import KMEANS, PLATE_MODEL
     from peaklens_core.review.triage import review_queue
     from peaklens_core.workspace import Workspace
 
@@ -63,6 +65,7 @@ def start_early(options: Options) -> None:
             loaded = registry.load(location, Workspace(options.workspace), keep=True)
             review_queue(loaded.result(loaded.work.settings(), loaded.work.decisions()))
 
+    compile_beside(KMEANS.name, PLATE_MODEL.name)
     in_background(analyze)
     import_and_freeze_gc("peaklens.app")
 

@@ -4,6 +4,7 @@ import numba
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import ndtri
 
 import literal
 from peaklens_core import Parameters, Settings
@@ -94,6 +95,29 @@ def test_large_histograms_keep_both_of_two_equal_arrangements(size):
     calls = call_histograms([x + model.sigma(x) * rng.standard_t(3, size) for x in centres], model)
     assert calls.flip == pytest.approx(0.5, abs=0.01)
     assert calls.mean[0] == pytest.approx(pairs.mean(axis=1), abs=0.06)
+
+
+@pytest.mark.parametrize("size", [100, 300])
+def test_a_faint_second_mode_is_kept_wherever_it_falls_among_the_tiles(size):
+    """With two like peaks of n + 5 and n reads, the other order has the odds ratio**-5."""
+    model, rng = Parameters(0.0003, 20, 0.18, 0, ratio=3), np.random.default_rng(size)
+    larger, smaller = (0.18 * ndtri((np.arange(n) + 0.5) / n) for n in (size // 2 + 5, size // 2))
+    places = rng.uniform(6, 8, (200, 1)) + rng.uniform(2, 4, (200, 1)) * [0, 1]
+    values = np.concatenate([np.r_[larger + low, smaller + high] for low, high in places])
+    reads = ColorReads(0, values.astype(np.float32), np.arange(201) * (size + 5))
+    caller, level = BayesCaller(None, flat_background(200), model), level_for(size)
+    mixture = caller.mixture(0, level)._replace(counted=False)
+    found = solve(reads, caller.grid(level), mixture, caller.background, flat_prior(200))
+    assert found.posteriors.major_brighter == pytest.approx(1 / (1 + 3**5), rel=0.1)
+
+
+def test_a_sharp_mode_does_not_cut_short_the_plateau_beside_it():
+    """Eight reads in one peak leave the minor gene anywhere, out to the ends of the grid."""
+    model = Parameters(ratio=4)
+    for start in np.linspace(9, 10, 8):
+        reads = np.linspace(start, start + 0.3, 8, dtype=np.float32)
+        lowest, *_, highest = call_histograms([reads], model).quantiles[1, 0]
+        assert lowest < -3.8 and highest > 19.8
 
 
 def test_no_reads_give_no_value():

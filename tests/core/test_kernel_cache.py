@@ -3,9 +3,13 @@
 import errno
 import importlib
 import sys
+import threading
 
 import pytest
+from filelock import FileLock
 from numba.core import caching, config
+
+from peaklens_core.support import kernel_cache
 
 SOURCES = {
     "constants": "SCALE = 2\n",
@@ -83,6 +87,33 @@ def test_code_for_another_signature_is_not_run(toy):
     for_integers, for_floats = sorted(toy.glob("__pycache__/*.nbc"))
     for_floats.write_bytes(for_integers.read_bytes())
     assert start(0.25) == (0.5, False)
+
+
+def test_a_kernel_that_another_process_is_compiling_is_waited_for(toy):
+    start()
+    [index], [lock_file] = (toy.glob(f"__pycache__/*.{suffix}") for suffix in ("nbi", "lock"))
+    unfinished, lock = index.rename(toy / "index"), FileLock(lock_file, thread_local=False)
+    lock.acquire()
+    other = threading.Timer(0.5, lambda: (unfinished.rename(index), lock.release()))
+    other.start()
+    assert start() == (42, True)
+    other.join()
+
+
+def test_a_process_that_hangs_while_compiling_stops_no_other(toy, monkeypatch):
+    start()
+    [index], [lock_file] = (toy.glob(f"__pycache__/*.{suffix}") for suffix in ("nbi", "lock"))
+    index.unlink()
+    monkeypatch.setattr(kernel_cache, "LONGEST_WAIT", 0.1)
+    with FileLock(lock_file):
+        assert start() == (42, False)
+
+
+def test_a_kernel_is_missing_from_the_cache_until_its_first_use(toy):
+    answer = importlib.import_module("toy.outer").answer
+    assert kernel_cache.is_missing_from_cache(answer)
+    start()
+    assert not kernel_cache.is_missing_from_cache(answer)
 
 
 def test_kernels_run_where_no_folder_can_be_written(toy):

@@ -1,5 +1,6 @@
 from itertools import combinations
 
+import numba
 import numpy as np
 import pytest
 
@@ -7,7 +8,7 @@ from broad_files import broad_matrix
 from peaklens_core.deconvolution.calls import call_plate
 from peaklens_core.deconvolution.classic.flips import find_flips
 from peaklens_core.deconvolution.classic.kmeans import KMeansCaller, call_reads
-from peaklens_core.deconvolution.classic.splits import optimal_splits
+from peaklens_core.deconvolution.classic.splits import fill_splits, new_splits
 
 
 def peak(centre, count):
@@ -20,6 +21,11 @@ def test_the_real_plate_matches_broads_level_2(real_folder, real_plate):
     assert (np.abs(calls.position - expected) <= 0.05).mean() >= 0.98
 
 
+@numba.njit
+def fill(reads, splits):
+    fill_splits(reads, splits)
+
+
 @pytest.mark.parametrize("count", [4, 5, 8, 9, 16, 17, 21])
 @pytest.mark.parametrize("decimals", [0, 3])
 def test_splits_are_the_best_of_all_partitions(count, decimals):
@@ -30,7 +36,10 @@ def test_splits_are_the_best_of_all_partitions(count, decimals):
             part.var() * len(part) for part in np.split(reads.astype(float), cuts) if len(part)
         )
 
-    starts = optimal_splits(reads, 4)
+    splits = new_splits(4, 30)
+    fill(np.linspace(0, 15, 30, dtype="f4"), splits)  # an earlier histogram must leave no trace
+    fill(reads, splits)
+    starts = splits.starts.astype(int)
     for k in (2, 3, 4):
         cuts = [count]
         for row in range(k - 1, 0, -1):

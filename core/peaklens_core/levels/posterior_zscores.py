@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from peaklens_core.deconvolution.calls import HIGH, LEVEL_WEIGHTS, LOW
-from peaklens_core.support.parallel import kernel, map_threads
+from peaklens_core.support.parallel import filling_kernel, inner_kernel, map_threads
 
 SMALLEST_QUANTILE = 0.00005
 LOWEST_POSITION, BINS_PER_LOG2, POSITION_BINS = -4.0, 512, 24 * 512
@@ -43,7 +43,7 @@ def posterior_zscores(quantiles: np.ndarray, kept: np.ndarray, reference: np.nda
     return out
 
 
-@kernel
+@inner_kernel
 def _to_mid_distribution(mass: np.ndarray) -> None:
     """Replace each bin's mass by the share that lies below the bin's middle."""
     below = 0.0
@@ -56,7 +56,7 @@ def _to_mid_distribution(mass: np.ndarray) -> None:
         mass[index] *= scale
 
 
-@kernel
+@filling_kernel
 def _rank_in_well(
     quantiles: np.ndarray,
     present: np.ndarray,
@@ -81,7 +81,7 @@ def _rank_in_well(
                 ranks[gene, well, level] = pooled[ranks[gene, well, level]] * (RANK_BINS - 1)
 
 
-@kernel
+@filling_kernel
 def _score_genes(
     ranks: np.ndarray,
     present: np.ndarray,

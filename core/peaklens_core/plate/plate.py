@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -85,7 +85,6 @@ class Plate:
     problems: tuple[Problem, ...] = ()
     findings: tuple[Finding, ...] = ()  # about its files, its plate map and its design
     unlisted: tuple[str, ...] = ()  # the wells that its plate map lacks, if it has a map
-    derived: Once = field(default_factory=Once, init=False)  # what later stages make of it alone
 
     ANNOTATION_COLUMNS = ("pert_type", "pert_iname", "pert_dose", "pert_dose_unit")
 
@@ -132,6 +131,11 @@ class Plate:
     def digest(self) -> str:
         """The plate's identity. It depends on the reads and their wells alone."""
         return plate_digest(self.wells, self.well_digests)
+
+    @cached_property
+    def derived(self) -> Once:
+        """What later stages make of this plate alone."""
+        return Once()
 
     @cached_property
     def counts(self) -> np.ndarray:

@@ -17,7 +17,8 @@ from peaklens_core.plate.saturation import saturated
 from peaklens_core.review.impact import likeliest_shift, z_changes
 from peaklens_core.review.reviewed import reshapes
 from peaklens_core.settings import Settings
-from peaklens_core.support.parallel import Progress, kernel, map_threads
+from peaklens_core.support.once import Once
+from peaklens_core.support.parallel import Progress, filling_kernel, map_threads
 
 REASONS = {
     "arrangement": "rival arrangement",
@@ -55,16 +56,17 @@ def find_doubts(result: Result) -> Doubts:
     """
     plate = result.plate
     wide = tuple(d for d in result.decisions if d.color is None or reshapes(plate, d))
-    latest: dict[object, Doubts] = result.uncurated.derived.get("doubts", lambda _: {})
-    if (doubts := latest.get(key := (result.settings, wide))) is None:
-        doubts = _weigh(result if wide == result.decisions else result.curate(wide))
+    latest: dict[object, Once] = result.uncurated.derived.get("doubts", lambda _: {})
+    if (once := latest.get(key := (result.settings, wide))) is None:
         latest.clear()
-        latest[key] = doubts
-    return doubts
+        once = latest.setdefault(key, Once())
+    return once.get(
+        key, lambda _: _weigh(result if wide == result.decisions else result.curate(wide))
+    )
 
 
 def second_opinion(deconvolver: Deconvolver, progress: Progress) -> None:
-    """Make the calls that `find_doubts` compares with. They need no result, so they can be early."""
+    """Make the calls that `find_doubts` compares with, which need not wait for a result."""
     deconvolver.deconvolve(Settings(KMEANS.name), progress)
 
 
@@ -142,7 +144,7 @@ def _reads_near(result: Result, reach: np.ndarray) -> np.ndarray:
     return out.transpose(1, 0, 2)
 
 
-@kernel
+@filling_kernel
 def _count_near(
     values: np.ndarray,
     offsets: np.ndarray,

@@ -5,7 +5,7 @@ import pickle
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 from types import FunctionType, ModuleType
@@ -13,6 +13,8 @@ from typing import Any
 
 import numpy as np
 from numba.core import caching, serialize, sigutils
+
+LONGEST_WAIT = 20  # seconds, for a kernel that another process is compiling
 
 
 class _CheckedCode(caching.CompileResultCacheImpl):
@@ -30,11 +32,36 @@ class _CheckedCode(caching.CompileResultCacheImpl):
 
 
 class KernelCache(caching.FunctionCache):
-    """Numba's cache, except that no failure of it reaches the caller."""
+    """Numba's cache, except that no failure of it reaches the caller.
+
+    A process that lacks a kernel waits for another that is already compiling it.
+    """
 
     _impl_class = _CheckedCode
 
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        self._lock_file = Path(self.cache_path, f"{function.__qualname__}.lock")
+        self._compiling = ExitStack()
+
     def load_overload(self, signature: Any, context: Any) -> Any:
+        self._compiling.close()  # in case the last compilation was interrupted
+        if compiled := self._load(signature, context):
+            return compiled
+        from filelock import FileLock
+
+        with suppress(OSError, NotImplementedError):  # a timeout too, or a disk without locks
+            lock = FileLock(self._lock_file, LONGEST_WAIT, thread_local=False)
+            self._compiling.enter_context(lock)
+        if compiled := self._load(signature, context):
+            self._compiling.close()
+        return compiled
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with self._compiling, suppress(Exception):
+            super().save_overload(signature, compiled)
+
+    def _load(self, signature: Any, context: Any) -> Any:
         try:
             compiled = super().load_overload(signature, context)
         except Exception:  # unpickling damaged bytes can raise anything
@@ -45,9 +72,11 @@ class KernelCache(caching.FunctionCache):
         arguments, _ = sigutils.normalize_signature(signature)
         return compiled if compiled and compiled.signature.args == tuple(arguments) else None
 
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(Exception):
-            super().save_overload(signature, compiled)
+
+def is_missing_from_cache(kernel: Any) -> bool:
+    """Whether a kernel has a folder to be kept in, but has never been compiled into it."""
+    folder = kernel.stats.cache_path
+    return bool(folder) and not any(Path(folder).glob(f"*.{kernel.py_func.__qualname__}-*.nbi"))
 
 
 def code_digest(module: ModuleType) -> str:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +23,8 @@ unsigned: Any = np.uint64
 signed: Any = np.int64
 # For functions that only kernels call and that allocate nothing. Without reference counting,
 # threads do not contend for the arrays that they share.
-inner_kernel = numba.njit(
-    error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True
+inner_kernel = partial(
+    numba.njit, error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True
 )
 
 CHUNKS_PER_THREAD = 12

@@ -13,6 +13,7 @@ from peaklens.commands.progress_bar import ProgressBar
 from peaklens_core import evaluation
 from peaklens_core.checks import check_design
 from peaklens_core.deconvolution.deconvolver import Deconvolver
+from peaklens_core.deconvolution.precompiling import compile_beside
 from peaklens_core.errors import InputError
 from peaklens_core.evaluation import agreement, retrieval, simulations
 from peaklens_core.evaluation.groups import Targets
@@ -21,7 +22,7 @@ from peaklens_core.export.folder import write_whole
 from peaklens_core.export.matrices import table_text
 from peaklens_core.io.published import read_published
 from peaklens_core.io.reader import FailedPlate, iter_plates
-from peaklens_core.methods import METHODS
+from peaklens_core.methods import BAYES, METHODS, PLATE_MODEL
 from peaklens_core.plate.plate import Plate
 from peaklens_core.replicates import find_replicates
 from peaklens_core.settings import REFERENCES, ZSCORES, Settings
@@ -81,6 +82,7 @@ def run(args: argparse.Namespace) -> int:
         if path.exists():
             raise InputError(f"{path} exists. Choose another folder.")
     targets = evaluation.read_targets(args.targets) if args.targets else None
+    compile_beside(BAYES.name, PLATE_MODEL.name)
     with ProgressBar(args.quiet) as progress:
         comparison = _Comparison(args, progress)
         for plate in comparison.read():

@@ -8,6 +8,7 @@ from pathlib import Path
 from peaklens.commands import FAILED as NOT_EXPORTED
 from peaklens.commands import FLAGGED
 from peaklens.commands.progress_bar import ProgressBar
+from peaklens_core.deconvolution.precompiling import compile_beside
 from peaklens_core.export.contents import FORMATS, MATRICES, ROW_IDS
 from peaklens_core.io.files import InputFile
 from peaklens_core.methods import METHODS
@@ -97,6 +98,8 @@ def run(args: argparse.Namespace) -> int:
     chip, plate_map = (
         InputFile.read(file) if file else None for file in (args.chip, args.plate_map)
     )
+    if not args.scheduler:
+        compile_beside(args.method or Settings.method)
     with ProgressBar(args.quiet) as progress:
         table = run_series(
             args.paths,

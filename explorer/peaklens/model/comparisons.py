@@ -11,6 +11,7 @@ from peaklens_core.analysis import Result
 from peaklens_core.deconvolution.calls import Calls
 from peaklens_core.deconvolution.deconvolver import Deconvolver
 from peaklens_core.methods import AGMM, BAYES, KMEANS, PLATE_MODEL, TITLES
+from peaklens_core.review.doubts import find_doubts
 from peaklens_core.settings import Settings
 from peaklens_core.support.parallel import Progress
 
@@ -108,6 +109,7 @@ class Comparisons(param.Parameterized):
         call, deconvolver, color = self._call, result.deconvolver, state.selection.color
 
         def warm_up(progress: Progress) -> None:
+            find_doubts(result)  # The queue goes first, since a kernel to compile would hold it up.
             for index, method in enumerate(QUICKEST_FIRST):
                 progress("Preparing the other methods", index / len(QUICKEST_FIRST))
                 deconvolver.caller(Settings(method), progress)

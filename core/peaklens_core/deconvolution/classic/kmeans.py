@@ -4,9 +4,9 @@ import numpy as np
 
 from peaklens_core.deconvolution.calls import Calls
 from peaklens_core.deconvolution.classic.flips import find_flips
-from peaklens_core.deconvolution.classic.splits import optimal_splits
+from peaklens_core.deconvolution.classic.splits import Splits, fill_splits, new_splits
 from peaklens_core.plate.plate import ColorReads, Plate
-from peaklens_core.support.parallel import kernel
+from peaklens_core.support.parallel import filling_kernel, inner_kernel, signed
 from peaklens_core.support.statistics import IQR_IN_SDS, MEDIAN_ERROR
 
 LOWEST, HIGHEST, HIGHEST_ALONE = 4.0, 15.0, 14.0  # log2 range of the reads that are used
@@ -39,10 +39,17 @@ def call_reads(reads: np.ndarray) -> tuple[float, float]:
     return float(major), float(minor)
 
 
-@kernel
 def _call_wells(values: np.ndarray, offsets: np.ndarray, genes: int) -> np.ndarray:
     """Position, standard error and read count, as 3 × genes × wells."""
     peaks = np.zeros((3, genes, len(offsets) - 1))
+    splits = new_splits(MAX_CLUSTERS, int(np.diff(offsets).max(initial=0)))
+    _fill_peaks(values, offsets, splits, peaks)
+    return peaks
+
+
+@filling_kernel
+def _fill_peaks(values: np.ndarray, offsets: np.ndarray, splits: Splits, peaks: np.ndarray) -> None:
+    genes = peaks.shape[1]
     highest = HIGHEST if genes == 2 else HIGHEST_ALONE
     for well in range(len(offsets) - 1):
         first, last = offsets[well], offsets[well + 1]
@@ -57,7 +64,8 @@ def _call_wells(values: np.ndarray, offsets: np.ndarray, genes: int) -> np.ndarr
         reads = values[first:last]
         clusters = (0, len(reads), 0, len(reads))
         if genes == 2 and len(reads) >= MIN_READS:
-            clusters = _choose_clusters(reads)
+            fill_splits(reads, splits)
+            clusters = _choose_clusters(splits.starts, len(reads))
         for gene in range(genes):
             cluster = reads[clusters[2 * gene] : clusters[2 * gene + 1]]
             size = len(cluster)
@@ -66,19 +74,16 @@ def _call_wells(values: np.ndarray, offsets: np.ndarray, genes: int) -> np.ndarr
             # The median's standard error. The floor serves clusters too small to show a spread.
             peaks[ERROR, gene, well] = MEDIAN_ERROR * max(spread, 0.1) / np.sqrt(size)
             peaks[SUPPORT, gene, well] = size
-    return peaks
 
 
-@kernel
-def _choose_clusters(reads: np.ndarray) -> tuple[int, int, int, int]:
+@inner_kernel
+def _choose_clusters(starts: np.ndarray, count: int) -> tuple[int, int, int, int]:
     """Start and end of the major and of the minor cluster. All reads for both, if none suits."""
-    count = len(reads)
-    starts = optimal_splits(reads, np.int64(MAX_CLUSTERS))  # a literal would compile it again
     chosen, least_mismatch = (0, count, 0, count), MAX_MISMATCH
     for k in range(2, MAX_CLUSTERS + 1):
         major, minor, end = (0, 0), (0, 0), count
         for row in range(k - 1, -1, -1):
-            start = starts[row, end]
+            start = signed(starts[row, end])
             if end - start >= major[1] - major[0]:
                 major, minor = (start, end), major
             elif end - start >= minor[1] - minor[0]:

@@ -1,13 +1,14 @@
 """Maximum likelihood for two Gaussians per well that share σ and λ within a group of wells."""
 
 import math
-from functools import partial
 
 import numpy as np
 
-from peaklens_core.deconvolution.classic.splits import optimal_splits
+from peaklens_core.deconvolution.classic.splits import Splits, fill_splits, new_splits
+from peaklens_core.deconvolution.kernel.likelihood import LOG2_E, exp2, log2
+from peaklens_core.deconvolution.kernel.tiles import SIDE, Tile, across, full, maximum, total
 from peaklens_core.plate.plate import ColorReads
-from peaklens_core.support.parallel import kernel
+from peaklens_core.support.parallel import filling_kernel, inner_kernel, signed
 
 MIN_SIGMA = 0.01
 MIN_WEIGHT, MAX_WEIGHT = 0.1, 0.9
@@ -16,9 +17,8 @@ LOWER, UPPER, SIGMA, WEIGHT, LOG_LIKELIHOOD = range(5)  # the rows of a fit; λ 
 START_WEIGHTS, START_SIGMA = np.array([1 / 2, 1 / 3, 2 / 3]), 0.3
 ROOT_TWO_PI = math.sqrt(2 * math.pi)
 TRIAL_ROUNDS, FINAL_ROUNDS, TOLERANCE = 8, 100, 1e-4
-
-# Sums over reads may be reordered, which lets them run on vector units.
-summing_kernel = partial(kernel, fastmath={"reassoc", "contract", "nnan", "nsz"})
+SURE = 40.0  # log2 odds, beyond which a chance changes nothing
+IS_READ = np.repeat(np.array([1, 0], np.float32), SIDE)  # from n on, it masks the last n of eight
 
 
 def fit_groups(reads: ColorReads, groups: np.ndarray) -> np.ndarray:
@@ -34,13 +34,15 @@ def fit_groups(reads: ColorReads, groups: np.ndarray) -> np.ndarray:
     wells = wells[np.argsort(groups[wells], kind="stable")]
     edges = np.flatnonzero(np.diff(groups[wells], prepend=-1, append=-1))
     bounds = np.column_stack([reads.offsets[wells], reads.offsets[wells + 1]])
-    moments = np.zeros((len(wells), 2))
+    moments, offsets = np.zeros((len(wells), 2)), np.zeros(len(reads.values) + SIDE, np.float32)
     fits = np.zeros((len(START_WEIGHTS), 5, len(wells)))
     fits[:, SIGMA], fits[:, WEIGHT] = START_SIGMA, START_WEIGHTS[:, None]
-    _start(reads.values, bounds, 2, moments, fits)
+    _start(
+        reads.values, bounds, new_splits(2, np.diff(reads.offsets).max()), moments, offsets, fits
+    )
 
     def climb(fit: np.ndarray, rounds: int, *, fit_shared: bool) -> None:
-        _climb(reads.values, bounds, edges, moments, fit, rounds, fit_shared)
+        _climb(offsets, bounds, edges, moments, fit, rounds, fit_shared)
 
     def most_likely(starts: np.ndarray) -> np.ndarray:
         return np.take_along_axis(fits, starts[None, None], axis=0)[0].copy()
@@ -59,18 +61,26 @@ def fit_groups(reads: ColorReads, groups: np.ndarray) -> np.ndarray:
     return result
 
 
-@kernel
+@filling_kernel
 def _start(
-    values: np.ndarray, bounds: np.ndarray, clusters: int, moments: np.ndarray, fits: np.ndarray
+    values: np.ndarray,
+    bounds: np.ndarray,
+    splits: Splits,
+    moments: np.ndarray,
+    offsets: np.ndarray,
+    fits: np.ndarray,
 ) -> None:
-    """Fill in each well's mean and sum of squares, and the means to either side of each split."""
+    """Fill in each well's mean and sum of squares, its reads' `offsets` from that mean, and the
+    means to either side of each split."""
     for well in range(len(bounds)):
         reads = values[bounds[well, 0] : bounds[well, 1]]
         count = len(reads)
         moments[well, 0] = mean = _mean(reads)
-        for read in reads:
+        for at, read in enumerate(reads, bounds[well, 0]):
+            offsets[at] = read - mean
             moments[well, 1] += (read - mean) * (read - mean)
-        split = optimal_splits(reads, clusters)[1, count]
+        fill_splits(reads, splits)
+        split = signed(splits.starts[1, count])
         for start in range(len(fits)):
             if start:
                 split = int(count * fits[start, WEIGHT, well])
@@ -78,9 +88,9 @@ def _start(
             fits[start, UPPER, well] = _mean(reads[split:])
 
 
-@kernel
+@filling_kernel
 def _climb(
-    values: np.ndarray,
+    offsets: np.ndarray,
     bounds: np.ndarray,
     edges: np.ndarray,
     moments: np.ndarray,
@@ -97,8 +107,8 @@ def _climb(
             log_odds, variance = math.log((1 - weight) / weight), sigma * sigma
             squares = in_lower = in_all = moved = 0.0
             for well in range(first, last):
-                reads = values[bounds[well, 0] : bounds[well, 1]]
-                count, mean, scatter = len(reads), moments[well, 0], moments[well, 1]
+                own, count = offsets[bounds[well, 0] :], bounds[well, 1] - bounds[well, 0]
+                mean, scatter = moments[well, 0], moments[well, 1]
                 lower, upper = fit[LOWER, well] - mean, fit[UPPER, well] - mean
                 slope = (upper - lower) / variance
                 intercept = log_odds - slope * (lower + upper) / 2
@@ -107,10 +117,10 @@ def _climb(
                     fit[LOG_LIKELIHOOD, well] = (
                         count * math.log(weight / (sigma * ROOT_TWO_PI))
                         - (scatter + count * lower * lower) / (2 * variance)
-                        + _softplus_sum(reads, mean, slope, intercept)
+                        + _softplus_sum(own, count, slope, intercept)
                     )
                     continue
-                above, excess = _upper_sums(reads, mean, slope, intercept)
+                above, excess = _upper_sums(own, count, slope, intercept)
                 below = count - above
                 if above > 1e-3 and below > 1e-3:
                     lower, upper = -abs(excess) / below, abs(excess) / above
@@ -126,51 +136,38 @@ def _climb(
                 weight = min(max(in_lower / in_all, MIN_WEIGHT), MAX_WEIGHT)
 
 
-@kernel
+@inner_kernel
 def _mean(reads: np.ndarray) -> float:
-    total = 0.0
+    summed = 0.0
     for read in reads:
-        total += read
-    return total / len(reads)
+        summed += read
+    return summed / len(reads)
 
 
-@summing_kernel
+@inner_kernel
 def _upper_sums(
-    reads: np.ndarray, mean: float, slope: float, intercept: float
+    offsets: np.ndarray, count: int, slope: float, intercept: float
 ) -> tuple[float, float]:
     """Σr and Σr·(u - mean). With one σ, the chance r of the upper peak is logistic in u."""
-    one = np.float32(1)
-    above = excess = np.float32(0)
-    for index in range(len(reads)):
-        offset = reads[index] - np.float32(mean)
-        log_odds = np.float32(slope) * offset + np.float32(intercept)
-        unlikely = one / (one + _exp_of_size(log_odds))
-        chance = one - unlikely if log_odds > 0 else unlikely
-        above += chance
-        excess += chance * offset
-    return float(above), float(excess)
+    above = excess = full(across(offsets, 0), 0)
+    for first in range(0, count, SIDE):
+        offset, is_read = across(offsets, first), across(IS_READ, max(first + SIDE - count, 0))
+        chance = is_read / (1 + exp2(0 - maximum(_log2_odds(offset, slope, intercept), -SURE)))
+        above, excess = above + chance, excess + chance * offset
+    return float(total(above)), float(total(excess))
 
 
-@summing_kernel
-def _softplus_sum(reads: np.ndarray, mean: float, slope: float, intercept: float) -> float:
-    """Σ log(1 + exp(log-odds)), with one log for each block of reads."""
-    total = 0.0
-    for first in range(0, len(reads), 512):
-        block, product = reads[first : first + 512], 1.0
-        for index in range(len(block)):
-            log_odds = slope * (block[index] - mean) + intercept
-            total += log_odds if log_odds > 0 else 0.0
-            product *= 1.0 + np.float32(1) / _exp_of_size(np.float32(log_odds))
-        total += math.log(product)
-    return total
+@inner_kernel
+def _softplus_sum(offsets: np.ndarray, count: int, slope: float, intercept: float) -> float:
+    """Σ log(1 + exp(log-odds))."""
+    summed = 0.0
+    for first in range(0, count, SIDE):
+        odds = _log2_odds(across(offsets, first), slope, intercept)
+        softplus = maximum(odds, 0) + log2(1 + exp2(0 - maximum(odds, 0 - odds)))
+        summed += total(softplus * across(IS_READ, max(first + SIDE - count, 0)))
+    return summed / LOG2_E
 
 
-@summing_kernel
-def _exp_of_size(x: np.float32) -> np.float32:
-    """exp(min(|x|, 24)), as the 32nd power of a short series: libm's exp does not vectorise."""
-    y = (abs(x) if abs(x) < np.float32(24) else np.float32(24)) * np.float32(1 / 32)
-    series = np.float32(1 / 2) + y * (np.float32(1 / 6) + y * np.float32(1 / 24))
-    power = np.float32(1) + y * (np.float32(1) + y * series)
-    for _ in range(5):
-        power *= power
-    return power
+@inner_kernel
+def _log2_odds(offset: Tile, slope: float, intercept: float) -> Tile:
+    return offset * (slope * LOG2_E) + intercept * LOG2_E

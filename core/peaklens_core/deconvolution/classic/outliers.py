@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from peaklens_core.plate.plate import ColorReads
-from peaklens_core.support.parallel import kernel
+from peaklens_core.support.parallel import filling_kernel, inner_kernel, unsigned
 
 GRID_POINTS = 512
 GRID_MARGIN = 3.0  # bandwidths past the data
@@ -18,27 +18,29 @@ MIN_CLUSTER_READS = 3
 def find_inliers(reads: ColorReads) -> np.ndarray:
     """Which reads to keep, well by well. A well that would lose all its reads keeps them all."""
     keep = np.zeros(len(reads.values), bool)
-    _mark_wells(reads.values, reads.offsets, keep)
+    _mark_wells(reads.values, reads.offsets, np.empty((2, 3 * GRID_POINTS), np.float32), keep)
     return keep
 
 
-@kernel
-def _mark_wells(values: np.ndarray, offsets: np.ndarray, keep: np.ndarray) -> None:
+@filling_kernel
+def _mark_wells(
+    values: np.ndarray, offsets: np.ndarray, scratch: np.ndarray, keep: np.ndarray
+) -> None:
     for well in range(len(offsets) - 1):
         first, last = offsets[well], offsets[well + 1]
         has_density = last - first > MIN_CLUSTER_READS and values[last - 1] > values[first]
-        if not (has_density and _mark_clusters(values[first:last], keep[first:last])):
+        if not (has_density and _mark_clusters(values[first:last], scratch, keep[first:last])):
             for read in range(first, last):
                 keep[read] = True
 
 
-@kernel
-def _mark_clusters(reads: np.ndarray, kept: np.ndarray) -> bool:
+@inner_kernel
+def _mark_clusters(reads: np.ndarray, scratch: np.ndarray, kept: np.ndarray) -> bool:
     """Mark the reads in dense ranges of three or more. Returns whether there are any."""
     bandwidth = _bandwidth(reads)
     origin = reads[0] - GRID_MARGIN * bandwidth
     step = (reads[-1] + GRID_MARGIN * bandwidth - origin) / (GRID_POINTS - 1)
-    mass = _mass_on_grid(reads, origin, step, bandwidth)
+    mass = scratch[1, _fill_mass(reads, origin, step, bandwidth, scratch[0], scratch[1]) :]
     point, read, found = 0, 0, False
     while point < GRID_POINTS:
         if mass[point] <= MIN_MASS:
@@ -60,7 +62,7 @@ def _mark_clusters(reads: np.ndarray, kept: np.ndarray) -> bool:
     return found
 
 
-@kernel
+@inner_kernel
 def _bandwidth(reads: np.ndarray) -> float:
     """Silverman's rule, as R's `bw.nrd0`."""
     total = squares = 0.0
@@ -72,30 +74,41 @@ def _bandwidth(reads: np.ndarray) -> float:
     return 0.9 * (min(sd, quartile_range / 1.34) if quartile_range > 0 else sd) * len(reads) ** -0.2
 
 
-@kernel
+@inner_kernel
 def _quantile(reads: np.ndarray, level: float) -> float:
     place = level * (len(reads) - 1)
     below = int(place)
     return reads[below] + (place - below) * (reads[below + 1] - reads[below])
 
 
-@kernel
-def _mass_on_grid(reads: np.ndarray, origin: float, step: float, bandwidth: float) -> np.ndarray:
-    """Gaussian kernel density × step, with each read shared between its two grid points."""
+@inner_kernel
+def _fill_mass(
+    reads: np.ndarray,
+    origin: float,
+    step: float,
+    bandwidth: float,
+    bell: np.ndarray,
+    padded: np.ndarray,
+) -> int:
+    """Gaussian kernel density × step, with each read shared between its two grid points.
+
+    Returns where the grid starts in `padded`. The margins keep the bell shorter than two grids.
+    """
     width = bandwidth / step
     reach = int(KERNEL_REACH * width) + 1
-    bell = np.zeros(2 * reach + 3, np.float32)
+    bell[0] = bell[2 * reach + 2] = 0
     # A Gaussian's successive ratios form a geometric series, so one exp serves the whole bell.
     ratio = math.exp(-0.5 / width**2)
     height, shrink = 1 / (math.sqrt(2 * np.pi) * max(width, 0.4) * len(reads)), ratio * ratio
     for distance in range(reach + 1):
         bell[reach + 1 + distance] = bell[reach + 1 - distance] = height
         height, ratio = height * ratio, ratio * shrink
-    padded = np.zeros(GRID_POINTS + len(bell), np.float32)
+    for point in range(unsigned(GRID_POINTS + 2 * reach + 3)):
+        padded[point] = 0
     for read in reads:
         place = (read - origin) / step
         upper, lower = np.float32(place - int(place)), np.float32(1 - place + int(place))
         window = padded[int(place) :]
-        for index in range(len(bell) - 1):
-            window[index] += lower * bell[index + 1] + upper * bell[index]
-    return padded[reach : reach + GRID_POINTS]
+        for index in range(unsigned(2 * reach + 2)):
+            window[index] += lower * bell[index + unsigned(1)] + upper * bell[index]
+    return reach

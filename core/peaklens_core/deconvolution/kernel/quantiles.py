@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from peaklens_core.deconvolution.calls import HIGH, LEVELS, LOW, MEDIAN
-from peaklens_core.support.parallel import filling_kernel, inner_kernel, kernel
+from peaklens_core.support.parallel import filling_kernel, inner_kernel
 
 REACH = 0.3  # log2; mass that is further from the call belongs to another hump
 STEPS = 4
@@ -43,7 +43,7 @@ def mass_beyond(quantiles: np.ndarray, position: np.ndarray, distance: float) ->
     return ndtr(scores[0]) + ndtr(-scores[1])
 
 
-@kernel
+@filling_kernel
 def _normal_scores(
     quantiles: np.ndarray,
     position: np.ndarray,

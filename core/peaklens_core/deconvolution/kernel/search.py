@@ -2,8 +2,7 @@
 
 Nearly all of the (major, minor) plane is empty. A coarse grid over the reads finds the modes.
 From each, tiles are added for as long as their edges still hold mass, which follows the ridge of
-overlapping peaks and the plateau of a gene that could be anywhere. The tiles' lattice is moved
-for each histogram, so that its best mode needs as few of them as possible.
+overlapping peaks and the plateau of a gene that could be anywhere.
 """
 
 from typing import NamedTuple
@@ -12,6 +11,14 @@ import numpy as np
 
 from peaklens_core.deconvolution.kernel.background import Background
 from peaklens_core.deconvolution.kernel.grid import STRIDE, Grid, read_slot
+from peaklens_core.deconvolution.kernel.lattice import (
+    Region,
+    corner,
+    is_peak,
+    lattice_shift,
+    peak_point,
+    profiles,
+)
 from peaklens_core.deconvolution.kernel.likelihood import Histogram, counted_mixture, fixed_mixture
 from peaklens_core.deconvolution.kernel.mixture import Mixture, stray_density
 from peaklens_core.deconvolution.kernel.tiles import (
@@ -35,9 +42,6 @@ from peaklens_core.support.parallel import inner_kernel, signed, unsigned
 EDGE_CUTOFF = 18.0  # an edge below this does not lead on to the next tile
 GUIDED_EDGE_CUTOFF = 12.0  # the same under learned priors, which leave no long plateau to follow
 MODE_CUTOFF = 13.0  # a mode below this carries under 0.1% of the mass
-SHARP_BEND = 4.0  # the two drops beside a coarse mode; a flatter one needs many tiles anyway
-NARROW_REACH = 3.6  # grid steps, from a mode to where it falls below the edge cutoff
-PLATEAU_READS = 12  # a gene with no more could be anywhere, even at the ends of the grid
 # The lanes on a tile's edges, as `at_least` gives them.
 FIRST_ROW, FIRST_COLUMN = np.uint64(0xFF), np.uint64(0x0101010101010101)
 LAST_ROW, LAST_COLUMN = FIRST_ROW << np.uint64(LANES - SIDE), FIRST_COLUMN << np.uint64(SIDE - 1)
@@ -57,13 +61,6 @@ class Search(NamedTuple):
     tiles: np.ndarray  # and on the fine grid, in the order of `corners`
     corners: np.ndarray  # tiles × 2: the first point of each gene
     numbers: np.ndarray  # for each block of 8 × 8 points, the tile with its corner there, or -1
-
-
-class Region(NamedTuple):
-    """The first coarse point and the number of blocks in which one gene could have a mode."""
-
-    first: int
-    blocks: int
 
 
 def new_search(grid: Grid) -> Search:
@@ -189,54 +186,6 @@ def _flood(
 
 
 @inner_kernel
-def _coarse_value(coarse: np.ndarray, rows: int, columns: int, i: int, j: int) -> float:
-    if not (0 <= i < rows * SIDE and 0 <= j < columns * SIDE):
-        return -np.inf
-    return coarse[unsigned(((i >> 3) * columns + (j >> 3)) * LANES + (i & 7) * SIDE + (j & 7))]
-
-
-@inner_kernel
-def _coarse_point(columns: int, tile: int, lane: int) -> tuple[int, int]:
-    return tile // columns * SIDE + (lane >> 3), tile % columns * SIDE + (lane & 7)
-
-
-@inner_kernel
-def _drops(coarse: np.ndarray, rows: int, columns: int, i: int, j: int) -> tuple[float, ...]:
-    """From a coarse point to the one before and after it, for the major and the minor gene."""
-    value = _coarse_value(coarse, rows, columns, i, j)
-    return (
-        value - _coarse_value(coarse, rows, columns, i - 1, j),
-        value - _coarse_value(coarse, rows, columns, i + 1, j),
-        value - _coarse_value(coarse, rows, columns, i, j - 1),
-        value - _coarse_value(coarse, rows, columns, i, j + 1),
-    )
-
-
-@inner_kernel
-def _lattice_shift(
-    s: Search, region: Region, point: int, before: float, after: float, cutoff: float
-) -> int:
-    """Where one gene's tiles should start, given the best coarse `point` of its region.
-
-    `before` and `after` are the drops to that point's neighbours. A narrow mode goes in the
-    middle of one tile, and a wider one between two. The shift cuts off the grid's last points, so
-    there is none if those could hold a mode.
-    """
-    bend, start = before + after, region.first * STRIDE
-    beyond = (len(s.numbers) - region.blocks * STRIDE) * SIDE - start
-    if not SHARP_BEND < bend < np.inf or start < SIDE or beyond < SIDE:
-        return 0
-    mode = (region.first + point + 0.5 + (before - after) / (2 * bend)) * STRIDE
-    fits_one_tile = bend / 2 * (NARROW_REACH / STRIDE) ** 2 > cutoff
-    return signed(mode + 1 + SIDE // 2 * fits_one_tile) & (SIDE - 1)
-
-
-@inner_kernel
-def _corner(point: int, shift: int) -> int:
-    return point - ((point - shift) & (SIDE - 1))
-
-
-@inner_kernel
 def find_mass(
     h: Histogram,
     rough: Histogram,
@@ -265,37 +214,44 @@ def find_mass(
         if best > coarse_top:
             coarse_top, best_tile = best, tile
 
-    cutoff = GUIDED_EDGE_CUTOFF if priors[0][2] < 1 else EDGE_CUTOFF
+    cutoff = EDGE_CUTOFF if priors[0][2] == 1 else GUIDED_EDGE_CUTOFF
     lane = lowest_bit(at_least(load(s.coarse, best_tile * LANES), coarse_top))
-    i, j = _coarse_point(columns, best_tile, lane)
-    drops = _drops(s.coarse, rows, columns, i, j)
-    shift_i = shift_j = signed(0)
-    if h.size * (0.5 - abs(h.share - 0.5)) > PLATEAU_READS:
-        shift_i = _lattice_shift(s, regions[0], i, drops[0], drops[1], cutoff)
-        shift_j = _lattice_shift(s, regions[1], j, drops[2], drops[3], cutoff)
+    along_i, along_j = profiles(s.coarse, regions, best_tile, lane)
+    shift_i = lattice_shift(along_i, regions[0], coarse_start, cutoff)
+    shift_j = lattice_shift(along_j, regions[1], coarse_start, cutoff)
+    while True:
+        count, top = signed(0), -np.inf
+        for limit in np.float64(coarse_top), coarse_top - MODE_CUTOFF - slack:
+            done = count
+            for tile in range(rows * columns):
+                high = at_least(load(s.coarse, tile * LANES), limit)
+                if h.share == 1:
+                    high &= FIRST_COLUMN
+                while high:
+                    lane, high = lowest_bit(high), high & (high - unsigned(1))
+                    along_i, along_j = profiles(s.coarse, regions, tile, lane)
+                    if is_peak(along_i) and is_peak(along_j):
+                        i, j = peak_point(along_i), peak_point(along_j)
+                        count = _visit(s, count, corner(i, shift_i), corner(j, shift_j))
+            if done:
+                j = corner(likely[1], shift_j) if h.share < 1 else 0
+                count = _visit(s, count, corner(likely[0], shift_i), j)
+            count, top = _flood(h, s, priors, counted, cutoff, done, count, top)
+        if not _is_cut_off(s, count):
+            return count, top
+        forget_tiles(s, count)
+        shift_i = shift_j = signed(0)
 
-    count, top = signed(0), -np.inf
-    for limit in np.float64(coarse_top), coarse_top - MODE_CUTOFF - slack:
-        done = count
-        for tile in range(rows * columns):
-            high = at_least(load(s.coarse, tile * LANES), limit)
-            if h.share == 1:
-                high &= FIRST_COLUMN
-            while high:
-                lane, high = lowest_bit(high), high & (high - unsigned(1))
-                i, j = _coarse_point(columns, tile, lane)
-                drops = _drops(s.coarse, rows, columns, i, j)
-                if drops[0] >= 0 and drops[1] >= 0 and drops[2] >= 0 and drops[3] >= 0:
-                    i, j = (
-                        (first_i + i) * STRIDE + STRIDE // 2,
-                        (first_j + j) * STRIDE + STRIDE // 2,
-                    )
-                    count = _visit(s, count, _corner(i, shift_i), _corner(j, shift_j))
-        if done:
-            j = _corner(likely[1], shift_j) if h.share < 1 else 0
-            count = _visit(s, count, _corner(likely[0], shift_i), j)
-        count, top = _flood(h, s, priors, counted, cutoff, done, count, top)
-    return count, top
+
+@inner_kernel
+def _is_cut_off(s: Search, count: int) -> bool:
+    """Whether the mass runs to an end of the grid, which a shifted lattice does not cover."""
+    for tile in range(count):
+        for gene in range(2):
+            first = s.corners[tile, gene]
+            if first % SIDE and not SIDE < first < (len(s.numbers) - 2) * SIDE:
+                return True
+    return False
 
 
 @inner_kernel

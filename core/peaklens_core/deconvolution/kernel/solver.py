@@ -37,7 +37,8 @@ from peaklens_core.deconvolution.kernel.search import (
 )
 from peaklens_core.deconvolution.kernel.tiles import SIDE
 from peaklens_core.plate.plate import ColorReads
-from peaklens_core.support.parallel import filling_kernel, kernel, signed
+from peaklens_core.support.kernel_cache import is_missing_from_cache
+from peaklens_core.support.parallel import filling_kernel, signed
 
 # The grid steps that a group of reads may span, on the fine and on the coarse grid.
 FINE_SPAN, COARSE_SPAN = 1.25, 4.0
@@ -89,6 +90,11 @@ def solve(
     return Solution(out, search, marginals)
 
 
+def awaits_compilation() -> bool:
+    """Whether this is a first start, and what it compiles can be kept."""
+    return is_missing_from_cache(_solve)
+
+
 def reachable_slots(grid: Grid, slots: np.ndarray) -> np.ndarray:
     """The slots in which reads in these ascending `slots`, or the means of groups of them, lie."""
     reach = SLOTS_PER_LOG2 * COARSE_SPAN * grid.slot_steps[slots] + 2
@@ -103,7 +109,7 @@ def prior_masses(grid: Grid, prior: np.ndarray) -> np.ndarray:
     return search.prior[:, : len(grid.x)]
 
 
-@kernel
+@filling_kernel
 def _fill_priors(s: Search, prior: np.ndarray) -> None:
     for gene in range(2):
         for block in range(len(s.numbers)):
