@@ -94,6 +94,7 @@ def test_large_histograms_keep_both_of_two_equal_arrangements(size):
     centres = [rng.choice(pair, size) for pair in pairs]
     calls = call_histograms([x + model.sigma(x) * rng.standard_t(3, size) for x in centres], model)
     assert calls.flip == pytest.approx(0.5, abs=0.01)
+    assert (calls.position[0] > calls.position[1]).all()  # and no rounding picks one of them
     assert calls.mean[0] == pytest.approx(pairs.mean(axis=1), abs=0.06)
 
 
@@ -111,13 +112,16 @@ def test_a_faint_second_mode_is_kept_wherever_it_falls_among_the_tiles(size):
     assert found.posteriors.major_brighter == pytest.approx(1 / (1 + 3**5), rel=0.1)
 
 
-def test_a_sharp_mode_does_not_cut_short_the_plateau_beside_it():
-    """Eight reads in one peak leave the minor gene anywhere, out to the ends of the grid."""
-    model = Parameters(ratio=4)
-    for start in np.linspace(9, 10, 8):
-        reads = np.linspace(start, start + 0.3, 8, dtype=np.float32)
-        lowest, *_, highest = call_histograms([reads], model).quantiles[1, 0]
-        assert lowest < -3.8 and highest > 19.8
+@pytest.mark.parametrize(
+    ("seed", "size", "model_seed"), [(1818, 3, 18), (1920, 8, 19), (2934, 20, 29), (3439, 300, 34)]
+)
+def test_far_mass_beside_a_sharp_mode_still_widens_the_sd(seed, size, model_seed):
+    """A plateau out to the grid's ends, or a mode of 0.1% that is narrower than a coarse step."""
+    reads, model = random_case(seed, size)[0], random_case(model_seed, 5)[1]
+    edges, distributions = dense_distributions(reads, model)
+    x, mass = (edges[1:] + edges[:-1]) / 2, np.diff(distributions)
+    widest = np.sqrt(mass @ x**2 - (mass @ x) ** 2).max()
+    assert call_histograms([reads], model).sd.max() == pytest.approx(widest, rel=0.1)
 
 
 def test_no_reads_give_no_value():

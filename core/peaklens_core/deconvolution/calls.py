@@ -1,5 +1,6 @@
 """What every method returns."""
 
+import threading
 from dataclasses import dataclass, fields
 from typing import Protocol
 
@@ -57,10 +58,15 @@ class Caller(Protocol):
 
 def call_plate(caller: Caller, plate: Plate, progress: Progress = silent) -> Calls:
     """Call every colour that holds genes."""
-    colors = map_threads(
-        lambda color: caller.call(plate.color_reads(color)).arrays(),
-        plate.assay.colors,
-        "Calling peaks",
-        progress,
-    )
-    return Calls(**{name: np.concatenate([color[name] for color in colors]) for name in colors[0]})
+    whole: dict[str, np.ndarray] = {}
+    genes, lock = len(plate.assay.genes), threading.Lock()
+
+    def call(color: int) -> None:
+        for name, values in caller.call(plate.color_reads(color)).arrays().items():
+            with lock:  # whichever colour is first shows which fields the method fills
+                if name not in whole:
+                    whole[name] = np.empty((genes, *values.shape[1:]), np.float32)
+            whole[name][plate.assay.rows[color]] = values
+
+    map_threads(call, plate.assay.colors, "Calling peaks", progress)
+    return Calls(**whole)

@@ -23,6 +23,7 @@ from peaklens_core.series.planning import Plan
 from peaklens_core.series.resuming import stamps_in
 from peaklens_core.series.set_calibration import set_references
 from peaklens_core.settings import Settings
+from peaklens_core.support.memory import release_freed_memory
 from peaklens_core.support.parallel import Progress, silent
 from peaklens_core.workspace import Design, Workspace
 
@@ -125,6 +126,7 @@ def _process_here(plan: Plan, run: _Run) -> Iterator[Outcome]:
     for batch in plan.batches(reading_ahead=True):
         outcomes = process(plan.job, batch, run.progress_of)
         del batch
+        release_freed_memory()
         yield from outcomes
 
 

@@ -22,6 +22,9 @@ from peaklens_core.deconvolution.kernel.tiles import (
 )
 from peaklens_core.support.parallel import inner_kernel, signed
 
+# Rounding must not choose between two orders, so within this the major gene is the brighter one.
+TIE = 0.001  # log2
+
 
 @inner_kernel
 def joint_mode(s: Search, count: int) -> tuple[float, float]:
@@ -35,6 +38,8 @@ def joint_mode(s: Search, count: int) -> tuple[float, float]:
         if best > top:
             lane = lowest_bit(at_least(density, best))
             top, i, j = best, first_i + lane // SIDE, first_j + lane % SIDE
+    if i < j and _log_density(s, j, i, -np.inf) > top - TIE:
+        i, j = j, i
 
     # The slopes and curvatures of the log density, from the eight neighbours.
     slope_i = slope_j = bend_i = bend_j = twist = 0.0

@@ -15,6 +15,7 @@ from peaklens_core.io.files import is_gzipped
 from peaklens_core.io.formats.plate_map import read_plate_map
 from peaklens_core.plate.annotating import SCANNED_WELL, with_map
 from peaklens_core.plate.plate import Plate, Problem, WellReads
+from peaklens_core.support.memory import release_freed_memory
 from peaklens_core.support.parallel import Progress, map_threads
 
 BYTES_PER_BEAD = 4  # at least, in a file that is not gzipped
@@ -48,6 +49,8 @@ def assemble(files: PlateFiles, choices: Choices, progress: Progress) -> Plate:
     plate = Plate.from_wells(
         files.name, reads, assay, scanned, tuple(sources), tuple(sorted(set(problems)))
     )
+    del parsed, reads  # as large as the plate
+    release_freed_memory()
     if chosen.plate_map:
         plate = with_map(plate, chosen.plate_map.table, chosen.plate_map.file.name)
     return replace(plate, findings=(*findings, *plate.findings, *chosen.findings))

@@ -46,7 +46,7 @@ def simulated_flips(ratio: float) -> np.ndarray:
     """How often the major gene is called at the minor's peak, for each of `SIMULATED_COUNTS`."""
     model, size = Parameters(ratio=ratio), (TRIALS // 2, max(SIMULATED_COUNTS))
     flipped = []
-    # Either gene is the brighter in half of the draws, because a tie goes to the sharper peak.
+    # Either gene is the brighter in half of the draws, because a tie goes to the brighter peak.
     for seed, (major, minor) in enumerate((TRUTH, TRUTH[::-1])):
         beads = draw_reads(major, minor, size[0] * size[1], parameters=model, seed=seed)
         draws = [reads[:n] for n in SIMULATED_COUNTS for reads in beads.values.reshape(size)]
