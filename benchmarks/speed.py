@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,16 @@ import pandas as pd
 import plates
 import real_data
 from page import time_page
-from peaklens_core import Decision, Parameters, analyze, evaluation, inspect_peak, read_plate
+from peaklens_core import (
+    Decision,
+    Parameters,
+    analyze,
+    combine,
+    evaluation,
+    inspect_peak,
+    read_plate,
+    signatures,
+)
 from peaklens_core.deconvolution.shape_fit import fit_peak_shape
 from peaklens_core.export import FORMATS, export
 from peaklens_core.export.manifest import read_manifest
@@ -54,6 +64,18 @@ def write_input(name, root):
     return folder
 
 
+def thinned_replicate(plate):
+    """The plate without every tenth read, under a replicate's name."""
+    kept = np.arange(len(plate.values)) % 10 > 0
+    return replace(
+        plate,
+        name=plate.name.replace("_X1_", "_X2_"),
+        values=plate.values[kept],
+        offsets=plate.offsets - (plate.offsets + 9) // 10,
+        well_digests=tuple(digest[::-1] for digest in plate.well_digests),
+    )
+
+
 def time_python(folder, root):
     rows = {}
 
@@ -82,17 +104,38 @@ def time_python(folder, root):
         "curate, a colour masked",
         lambda k: result.curate([Decision("mask", (), 20 + k, low=3, high=6)]),
     )
+    timed(
+        "curate, a well excluded", lambda k: result.curate([Decision("exclude_well", f"B0{k + 5}")])
+    )
+    timed("a colour's arrangements", lambda k: result.uncurated.of_color(30 + k).arrangements)
     timed("inspect_peak", lambda k: inspect_peak(result, "A05", 20 + k))
     tuned = [result.retune(alpha_c=0.01 + k / 100) for k in range(3)]
     timed("review_queue", lambda k: review_queue(tuned[k]).peaks())
+    compound = signatures.compounds(plate)[0]
+    answers = {
+        "verdict, with the activity test": signatures.verdict,
+        "overview": signatures.overview,
+        "neighbors": signatures.neighbors,
+        "similar": lambda own: signatures.similar(signatures.compound_query(own, compound), own),
+        "to_anndata": lambda own: own.to_anndata(),
+    }
+    for name, answer in answers.items():
+        timed(name, lambda k, answer=answer: answer(tuned[k]))
     for name in FORMATS:
         timed(
             f"export, {name}",
             lambda k, name=name: export(tuned[k], root / f"{name}{k}", formats=[name]),
         )
 
+    replicate = thinned_replicate(plate)
+    other = analyze(replicate)
+    timed("combine, two replicates", lambda k: combine([tuned[k], other]))
+    timed(
+        "analyze, with a replicate",
+        lambda _: analyze(replace(plate), replicates=[replace(replicate)]),
+    )
     timed("fit_peak_shape", lambda _: fit_peak_shape(plate))
-    scored = evaluation.score_plate(result.deconvolver)
+    scored = timed("score_plate", lambda _: evaluation.score_plate(result.deconvolver), 1)
     timed("compare_calls", lambda _: evaluation.compare_calls(result.deconvolver).table())
     timed("retrieve", lambda _: evaluation.retrieve([scored], "doses"))
 
@@ -136,7 +179,9 @@ def time_command(folder, root):
     )
     rows["compare"] = measure_process(["compare", folder, "--quiet", "--no-cache"])
     (root / "workspace").mkdir()
-    rows["history"] = measure_process(["history", folder, "--workspace", root / "workspace"])
+    saved = "--workspace", root / "workspace"
+    rows["query"] = measure_process(["query", folder, "--well", "A05", *saved, "--quiet"])
+    rows["history"] = measure_process(["history", folder, *saved])
     rows["run, first ever"] = run("first", NUMBA_CACHE_DIR=str(root / "compiled"))
     rows["run, one thread"] = run("thread", PEAKLENS_THREADS="1")
     avx2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
