@@ -1,6 +1,7 @@
 """The shape of a plate's well-separated peaks, as in figures 3 and 4 of Qiu et al. 2020."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ OFFSET_STEP, OFFSET_BINS = 1 / 32, 257
 OFFSETS = (np.arange(OFFSET_BINS) - OFFSET_BINS // 2) * OFFSET_STEP
 BATCHES = 6  # of colours, fitted apart to show how much ν varies
 FEWEST_PEAKS, FEWEST_LEVELS = 15, 4
-NUS = np.geomspace(1.5, 30, 27)
+NUS, SIGMAS = np.geomspace(1.5, 30, 27), np.geomspace(0.06, 2.5, 190)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,13 +41,10 @@ def fit_peak_shape(plate: Plate) -> ShapeFit:
         raise InputError(f"Plate {plate.name} has too few well-separated peaks to fit their shape.")
     position, counts, peaks = usable * LEVEL_STEP, counts[usable], peaks[usable]
 
-    sigmas = np.geomspace(0.06, 2.5, 190)
-    shapes = np.array([student_t(OFFSETS, sigmas[:, None], nu) for nu in NUS])
-    log_shapes = np.log(shapes / shapes.sum(axis=2, keepdims=True))
-    fits = np.tensordot(counts, log_shapes, (2, 2))  # levels × batches × ν × σ
+    fits = np.tensordot(_folded(counts), _log_shapes(), (2, 2))  # levels × batches × ν × σ
     pooled = fits.sum(axis=1)
     common = pooled.max(axis=2).sum(axis=0).argmax()
-    sigma = sigmas[pooled[:, common].argmax(axis=1)]
+    sigma = SIGMAS[pooled[:, common].argmax(axis=1)]
     by_batch = np.where(counts.any(axis=2), NUS[fits.max(axis=3).argmax(axis=2)], np.nan)
     nu = NUS[pooled.max(axis=2).argmax(axis=1)]
     low, high = np.nanpercentile(by_batch, [16, 84], axis=1)
@@ -54,6 +52,20 @@ def fit_peak_shape(plate: Plate) -> ShapeFit:
     columns |= {"nu_high": np.maximum(high, nu), "sigma": sigma, "peaks": peaks.astype(int)}
     base = Parameters(nu=round(float(NUS[common]), 1), ratio=plate.assay.ratio)
     return ShapeFit(_fit_curve(base, position, sigma, peaks), pd.DataFrame(columns))
+
+
+def _folded(bins: np.ndarray) -> np.ndarray:
+    """From the centre outwards, with both sides added up, since the shapes are symmetric."""
+    folded = bins[..., OFFSET_BINS // 2 :].copy()
+    folded[..., 1:] += bins[..., OFFSET_BINS // 2 - 1 :: -1]
+    return folded
+
+
+@cache
+def _log_shapes() -> np.ndarray:
+    """ν × σ × the bins of one side."""
+    shapes = np.array([student_t(OFFSETS[OFFSET_BINS // 2 :], SIGMAS[:, None], nu) for nu in NUS])
+    return np.log(shapes / (2 * shapes.sum(axis=2, keepdims=True) - shapes[..., :1]))
 
 
 def _fit_curve(

@@ -43,8 +43,9 @@ class Signatures(NamedTuple):
 
 def write_top_genes(signatures: Signatures, folder: Path) -> None:
     """One row for each member of the GMT file's sets, with its z-score and fold change."""
+    treatments = signatures.treatments.to_dict()
     members = [
-        (well, signatures.treatments[well], direction, rank, row)
+        (well, treatments[well], direction, rank, row)
         for well, direction, rows in signatures.top_sets()
         for rank, row in enumerate(rows, 1)
     ]
@@ -90,7 +91,7 @@ def write_rnk(signatures: Signatures, folder: Path) -> None:
     genes = signatures.names()
     for well, z in signatures.ranking.set_axis(genes).drop(index="", errors="ignore").items():
         ranked = z.dropna().sort_values(ascending=False, kind="stable")
-        lines = (f"{gene}\t{score:.12g}" for gene, score in ranked.items())
+        lines = map("{}\t{:.12g}".format, ranked.index.to_numpy(object), ranked.tolist())
         _write_lines(signatures.path(folder / "rnk", f"_{well}.rnk"), lines)
     _write_background(signatures, folder)
 

@@ -3,6 +3,8 @@
 import csv
 import io
 from collections.abc import Iterator
+from functools import lru_cache
+from math import isnan
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -68,14 +70,17 @@ def gene_annotations(assay: Assay) -> pd.DataFrame:
 def table_text(table: pd.DataFrame, separator: str = "\t", *, index: bool = True) -> str:
     """A small table, in which text stays text in a spreadsheet."""
 
-    def cell(value: object) -> str:
-        if pd.isna(value):
-            return ""
-        return f"{value:.6g}" if isinstance(value, float) else safe_text(value, quoted=True)
+    @lru_cache(maxsize=None, typed=True)  # A long table repeats few words.
+    def word(value: object) -> str:
+        return "" if pd.isna(value) else safe_text(value, quoted=True)
 
+    def cell(value: object) -> str:
+        return f"{value:.6g}" if isinstance(value, float) and not isnan(value) else word(value)
+
+    columns = [(table.index.name, table.index)] * index + list(table.items())
+    cells = [map(cell, [name, *values.to_numpy(object)]) for name, values in columns]
     text = io.StringIO()
-    rows = [[table.index.name] * index + list(table.columns), *table.itertuples(index)]
-    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(map(cell, r) for r in rows)
+    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(zip(*cells, strict=True))
     return text.getvalue()
 
 

@@ -57,12 +57,12 @@ def annotation_fields(
     annotations: pd.DataFrame, *, ascii_only: bool = False
 ) -> dict[str, list[str]]:
     """`id` and every annotation as harmless text, under distinct names that HDF5 accepts."""
-    fields = {"id": [_cell(name, ascii_only) for name in annotations.index]}
+    fields = {"id": [_cell(name, ascii_only) for name in annotations.index.to_numpy(object)]}
     for heading, values in annotations.items():
         name = re.sub(r"/|^\.?$", "_", safe_text(heading, ascii_only=ascii_only))
         while name in fields:
             name += "_"
-        fields[name] = [_cell(value, ascii_only) for value in values.tolist()]
+        fields[name] = [_cell(value, ascii_only) for value in values.to_numpy(object)]
     return fields
 
 
