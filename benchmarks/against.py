@@ -63,6 +63,12 @@ def measure_page(python, plate):
     }
 
 
+def measure_compare(python, plate):
+    with tempfile.TemporaryDirectory() as empty:  # so that no fit is cached
+        env = os.environ | {"PEAKLENS_WORKSPACE": empty}
+        return measure_process(["compare", plate, "--quiet"], env, python)[0]
+
+
 def measure(python, series, root):
     def run(folders, **variables):
         shutil.rmtree(root / "out", ignore_errors=True)
@@ -78,6 +84,7 @@ def measure(python, series, root):
         "peaklens run, wall s": wall,
         "Each further plate, CPU s": (series_cpu - cpu) / (len(series) - 1),
         **json.loads(subprocess.check_output([python, "-c", RETUNES, series[0]])),
+        "peaklens compare, wall s": measure_compare(python, series[0]),
         **in_own_process(measure_page, python, series[0]),
         "The first run ever, wall s": first,
         "Peak memory of one plate, MB": memory,
@@ -96,7 +103,20 @@ def main():
         plate = in_own_process(plates.write, real_data.folder_or_exit(), "real", 0, root / "plate")
         series = [link_plate(plate, root / "raw", number) for number in range(SERIES)]
         for python in pythons.values():  # fills each one's cache of compiled code
-            subprocess.run([python, "-c", RETUNES, plate], check=True, stdout=subprocess.DEVNULL)
+            measure_compare(python, page.SAMPLE)
+            measure_process(
+                [
+                    "run",
+                    page.SAMPLE,
+                    "--out",
+                    root / "warm",
+                    "--replace",
+                    "--no-workspace",
+                    "--quiet",
+                ],
+                None,
+                python,
+            )
         rows = {
             (name, number): measure(python, series, root)
             for number in range(args.rounds)

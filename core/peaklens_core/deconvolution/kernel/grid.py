@@ -8,7 +8,7 @@ import numpy as np
 
 from peaklens_core.deconvolution.kernel.tiles import SIDE
 from peaklens_core.settings import Parameters
-from peaklens_core.support.parallel import inner_kernel, signed, unsigned
+from peaklens_core.support.parallel import inner_kernel, unsigned
 
 # Reads are looked up in tables with this many slots per log2 unit, from 0 to 20.
 SLOTS_PER_LOG2 = 256
@@ -26,7 +26,15 @@ def read_slots(values: np.ndarray) -> np.ndarray:
 @inner_kernel
 def read_slot(value: float) -> int:
     """`read_slots` for one value, inside kernels."""
-    return unsigned(signed(min(max(value * SLOTS_PER_LOG2 + 0.5, 0.0), SLOT_COUNT - 1.0)))
+    place = np.float32(value) * np.float32(SLOTS_PER_LOG2) + np.float32(0.5)
+    return unsigned(np.int32(min(max(place, np.float32(0)), np.float32(SLOT_COUNT - 1))))
+
+
+@inner_kernel
+def fill_slots(values: np.ndarray, slots: np.ndarray) -> None:
+    """In a loop of its own, this runs on the vector units."""
+    for read in range(unsigned(len(values))):
+        slots[read] = read_slot(values[read])
 
 
 def level_for(reads: float) -> int:
