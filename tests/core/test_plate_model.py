@@ -11,6 +11,7 @@ from peaklens_core.deconvolution import deconvolver
 from peaklens_core.deconvolution.calls import HIGH, LEVELS, LOW, MEDIAN
 from peaklens_core.deconvolution.deconvolver import Deconvolver
 from peaklens_core.deconvolution.kernel.quantiles import hump_medians
+from peaklens_core.deconvolution.kernel.solver import solve
 from peaklens_core.deconvolution.plate_model.caller import PlateCaller
 from peaklens_core.deconvolution.plate_model.guesses import Reads
 from peaklens_core.deconvolution.plate_model.observing import observe
@@ -31,6 +32,29 @@ def test_it_makes_under_half_the_wrong_calls_of_bayes_and_knows_its_doubt(wells,
     assert wrong_share(result) < 0.5 * wrong_share(result.retune(method="bayes"))
     quantiles, truth = result.calls.quantiles, result.plate.truth.to_numpy()
     assert 0.87 <= np.mean((quantiles[..., LOW] <= truth) & (truth <= quantiles[..., HIGH])) <= 0.93
+
+
+@pytest.mark.parametrize("tuning", [{}, {"alpha_c": 0.15, "nu": 2}, {"ratio": 1.2}])
+def test_clear_peaks_get_the_posterior_that_the_full_search_gives(real_plate, tuning):
+    plate = with_colors(real_plate, real_plate.assay.colors[::7])
+    caller, spared = Deconvolver(plate).caller(Settings(**tuning)), 0
+    for color in plate.assay.colors:
+        mixture = caller.mixture(color, 2)
+        quick, full = (
+            solve(
+                plate.color_reads(color),
+                caller.grid(2),
+                own,
+                caller.background,
+                caller.prior(color),
+            ).posteriors
+            for own in (mixture, mixture._replace(is_compact=False))
+        )
+        np.testing.assert_allclose(quick.mean, full.mean, atol=0.002)
+        np.testing.assert_allclose(quick.sd, full.sd, rtol=0.05)
+        np.testing.assert_allclose(quick.major_brighter, full.major_brighter, atol=0.001)
+        spared += np.count_nonzero(np.abs(quick.mean - full.mean).max(axis=0) > 0)
+    assert spared > 1000 or "ratio" in tuning
 
 
 def test_one_well_falls_back_to_the_flat_prior():

@@ -25,6 +25,7 @@ class Mixture(NamedTuple):
     alpha_c: float
     counted: bool  # whether to sum over bead counts, as Qiu et al. do, or fix the shares
     narrowest: float  # peak, in the grid's peak widths
+    is_compact: bool = False  # No peak has humps so far apart that one could pass for the whole.
 
 
 @inner_kernel

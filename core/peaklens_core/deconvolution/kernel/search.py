@@ -244,6 +244,19 @@ def find_mass(
 
 
 @inner_kernel
+def find_mass_around(
+    h: Histogram, s: Search, priors: tuple, i: float, j: float
+) -> tuple[int, float]:
+    """`find_mass` for a single mode near (i, j), under learned priors. It may find no tiles."""
+    count = _visit(s, signed(0), signed(i + 1) - SIDE // 2, signed(j + 1) - SIDE // 2)
+    count, top = _flood(h, s, priors, None, GUIDED_EDGE_CUTOFF, signed(0), count, -np.inf)
+    if _is_cut_off(s, count):
+        forget_tiles(s, count)
+        count = signed(0)
+    return count, top
+
+
+@inner_kernel
 def _is_cut_off(s: Search, count: int) -> bool:
     """Whether the mass runs to an end of the grid, which a shifted lattice does not cover."""
     for tile in range(count):

@@ -7,6 +7,7 @@ import numpy as np
 
 from peaklens_core.deconvolution.calls import LEVELS
 from peaklens_core.deconvolution.kernel.background import Background
+from peaklens_core.deconvolution.kernel.clear_peaks import clear_peaks
 from peaklens_core.deconvolution.kernel.grid import SLOTS_PER_LOG2, STRIDE, Grid, read_slot
 from peaklens_core.deconvolution.kernel.grouping import (
     WIDEST_GROUP,
@@ -32,13 +33,14 @@ from peaklens_core.deconvolution.kernel.search import (
     coarse_region,
     fill_prior,
     find_mass,
+    find_mass_around,
     forget_tiles,
     new_search,
 )
 from peaklens_core.deconvolution.kernel.tiles import SIDE
 from peaklens_core.plate.plate import ColorReads
 from peaklens_core.support.kernel_cache import is_missing_from_cache
-from peaklens_core.support.parallel import filling_kernel, signed
+from peaklens_core.support.parallel import filling_kernel, inner_kernel, signed
 
 # The grid steps that a group of reads may span, on the fine and on the coarse grid.
 FINE_SPAN, COARSE_SPAN = 1.25, 4.0
@@ -141,35 +143,32 @@ def _solve(
         if not size:
             continue
         take_reads(own, slot_steps, reads)
-        for is_coarse in range(2):
-            groups = groupings[is_coarse]
-            for group in range(group_reads(reads, size, spans[is_coarse], groups)):
-                groups.rows[group] = mixture.rows[groups.slots[group], is_coarse]
-                groups.stray[group] = stray_density(mixture, background, well, groups.slots[group])
-
-        missed, rough_alpha = slack * size, alpha_c
-        if counted is not None:  # The coarse grid fixes the shares, which an odd split defies.
-            missed -= size * math.log2(max(1 - share, 0.05)) / 4
-            rough_alpha = min(alpha_c + 1.5 / size, 0.5)
         likely_i = likely_j = signed(-1)
         if priors[0][2] < 1:
             likely_i = signed(mixture.rows[read_slot(priors[0][0]), 2])
         if priors[1][2] < 1:
             likely_j = signed(mixture.rows[read_slot(priors[1][0]), 2])
-        regions = (
-            coarse_region(s, own, mixture, background, well, signed(0)),
-            coarse_region(s, own, mixture, background, well, signed(1)),
-        )
-        count, top = find_mass(
-            Histogram(size, groupings[0], major, minor, share, alpha_c),
-            Histogram(size, groupings[1], major, minor, share, rough_alpha),
-            s,
-            priors,
-            regions,
-            counted,
-            missed,
-            (likely_i, likely_j),
-        )
+        h = Histogram(size, groupings[0], major, minor, share, alpha_c)
+        _fill_groups(reads, size, spans, mixture, background, well, signed(0), groupings[0])
+
+        count, top = signed(0), -np.inf
+        if counted is None and mixture.is_compact and min(likely_i, likely_j) >= 0:
+            is_clear, i, j = clear_peaks(h, mixture.rows[:, 2], likely_i, likely_j)
+            if is_clear:
+                count, top = find_mass_around(h, s, priors, i, j)
+        if not count:
+            _fill_groups(reads, size, spans, mixture, background, well, signed(1), groupings[1])
+            missed, rough_alpha = slack * size, alpha_c
+            if counted is not None:  # The coarse grid fixes the shares, which an odd split defies.
+                missed -= size * math.log2(max(1 - share, 0.05)) / 4
+                rough_alpha = min(alpha_c + 1.5 / size, 0.5)
+            regions = (
+                coarse_region(s, own, mixture, background, well, signed(0)),
+                coarse_region(s, own, mixture, background, well, signed(1)),
+            )
+            rough = Histogram(size, groupings[1], major, minor, share, rough_alpha)
+            likely = likely_i, likely_j
+            count, top = find_mass(h, rough, s, priors, regions, counted, missed, likely)
         if counted is not None:
             out.mode[0, well], out.mode[1, well] = joint_mode(s, count)
         forget_tiles(s, count)
@@ -177,3 +176,19 @@ def _solve(
         for gene in range(2):
             summary = summarize(s, m, count, gene, edges, out.quantiles[gene, well])
             out.mean[gene, well], out.sd[gene, well] = summary
+
+
+@inner_kernel
+def _fill_groups(
+    reads: SortedReads,
+    size: int,
+    spans: np.ndarray,
+    mixture: Mixture,
+    background: Background,
+    well: int,
+    is_coarse: int,
+    groups: Groups,
+) -> None:
+    for group in range(group_reads(reads, size, spans[is_coarse], groups)):
+        groups.rows[group] = mixture.rows[groups.slots[group], is_coarse]
+        groups.stray[group] = stray_density(mixture, background, well, groups.slots[group])

@@ -14,10 +14,11 @@ from peaklens_core.deconvolution.kernel.quantiles import hump_medians
 from peaklens_core.deconvolution.kernel.solver import Posteriors
 from peaklens_core.deconvolution.kernel.tiles import LANES
 from peaklens_core.deconvolution.plate_model.guesses import BAND_SLOTS
-from peaklens_core.deconvolution.plate_model.lots import WIDTH
+from peaklens_core.deconvolution.plate_model.lots import WIDTH, gaps
 from peaklens_core.deconvolution.plate_model.mixing import mix_calls
 from peaklens_core.deconvolution.plate_model.model import PlateModel
 from peaklens_core.deconvolution.plate_model.tables import (
+    layout_densities,
     plate_grid,
     shape_densities,
     slot_sigmas,
@@ -29,6 +30,7 @@ from peaklens_core.settings import Parameters
 
 # Between two humps, a mean is a reading that the reads rule out, and no curator could confirm it.
 MEAN_SPREAD = 0.6  # log2, of the 90% interval
+COMPACT_GAP = 2.5  # σ between the lots of a peak
 
 
 class PlateCaller(PosteriorCaller):
@@ -77,18 +79,17 @@ class PlateCaller(PosteriorCaller):
 
     def mixture(self, color: int, level: int, slots: np.ndarray | None = None) -> Mixture:
         row, guesses = self._row(color), self.model.guesses
-        offsets, rows = table_layout(self.grid(level))
+        _, rows = table_layout(grid := self.grid(level))
         shapes, alpha_c = self.model.shapes[row], self.parameters.alpha_c
-        major, minor = shape_densities(shapes, self.parameters.nu, offsets)
+        major, minor = layout_densities(shapes, self.parameters.nu, grid)
         stray = np.empty((len(self._sigma), 2), np.float32)
         stray[:, 0] = self._sigma
         # A standing band is as strong as it was measured to be, whatever α_c is.
         bands = guesses.bands[row] * np.float32((1 - alpha_c) / alpha_c)
         stray[:, 1] = self._sigma * bands.repeat(BAND_SLOTS)
         narrowest = float(np.sqrt(1 / np.mean(shapes[..., WIDTH] ** -2)))
-        return Mixture(
-            major, minor, rows, stray, float(self._shares[row]), alpha_c, False, narrowest
-        )
+        share, is_compact = float(self._shares[row]), bool(gaps(shapes).max() < COMPACT_GAP)
+        return Mixture(major, minor, rows, stray, share, alpha_c, False, narrowest, is_compact)
 
     def prior(self, color: int) -> np.ndarray:
         return self.model.priors[self._row(color)]

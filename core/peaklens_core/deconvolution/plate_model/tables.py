@@ -50,6 +50,18 @@ def table_layout(
     return np.concatenate(offsets).astype(np.float32), rows
 
 
+def layout_densities(shapes: np.ndarray, nu: float, grid: Grid) -> np.ndarray:
+    """Each shape's table under `table_layout(grid)`, whose coarse part repeats the fine one."""
+    distinct, where = _distinct_offsets(grid)
+    return shape_densities(shapes, nu, distinct).take(where, axis=1)
+
+
+@lru_cache(maxsize=32)
+def _distinct_offsets(grid: Grid) -> tuple[np.ndarray, np.ndarray]:
+    distinct, where = np.unique(table_layout(grid)[0], return_inverse=True)
+    return np.pad(distinct, (0, -len(distinct) % LANES)), where
+
+
 def shape_densities(shapes: np.ndarray, nu: float, offsets: np.ndarray) -> np.ndarray:
     """Each shape's density at float32 `offsets`, whose length is a multiple of 64."""
     out = np.empty((len(shapes), len(offsets)), np.float32)
