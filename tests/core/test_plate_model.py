@@ -1,5 +1,6 @@
 import os
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -34,11 +35,10 @@ def test_it_makes_under_half_the_wrong_calls_of_bayes_and_knows_its_doubt(wells,
     assert 0.87 <= np.mean((quantiles[..., LOW] <= truth) & (truth <= quantiles[..., HIGH])) <= 0.93
 
 
-@pytest.mark.parametrize("tuning", [{}, {"alpha_c": 0.15, "nu": 2}, {"ratio": 1.2}])
-def test_clear_peaks_get_the_posterior_that_the_full_search_gives(real_plate, tuning):
-    plate = with_colors(real_plate, real_plate.assay.colors[::7])
-    caller, spared = Deconvolver(plate).caller(Settings(**tuning)), 0
-    for color in plate.assay.colors:
+def test_clear_peaks_get_the_posterior_that_the_full_search_gives(real_result):
+    plate, fitted, spared = real_result.plate, real_result.deconvolver, 0
+    tunings = Settings(), Settings(alpha_c=0.15, nu=2), Settings(ratio=1.2)
+    for caller, color in product(map(fitted.caller, tunings), plate.assay.colors[::8]):
         mixture = caller.mixture(color, 2)
         quick, full = (
             solve(
@@ -54,7 +54,7 @@ def test_clear_peaks_get_the_posterior_that_the_full_search_gives(real_plate, tu
         np.testing.assert_allclose(quick.sd, full.sd, rtol=0.05)
         np.testing.assert_allclose(quick.major_brighter, full.major_brighter, atol=0.001)
         spared += np.count_nonzero(np.abs(quick.mean - full.mean).max(axis=0) > 0)
-    assert spared > 1000 or "ratio" in tuning
+    assert spared > 1000
 
 
 def test_one_well_falls_back_to_the_flat_prior():

@@ -71,7 +71,8 @@ def learn_artefacts(values: np.ndarray, brightness: np.ndarray, layout: Layout) 
         gain = _gain(observed @ by_covariates, observed, weight)
         known = gain * visible @ by_covariates
         smoother = known + same - visible
-        fitted = tamed @ smoother
+        if number < LEARNING_ROUNDS - 1:
+            fitted = tamed @ smoother
 
     def parts() -> dict[str, np.ndarray]:
         spans = {BRIGHTNESS: slice(first, last), POSITION: slice(last, features.shape[1])}
