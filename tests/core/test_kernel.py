@@ -156,6 +156,13 @@ def test_drawn_curves_are_densities_around_the_calls():
     assert bottom + (top - bottom) * minor / len(peak.joint) == pytest.approx(11, abs=0.03)
 
 
+def test_the_picture_of_a_sharp_mode_is_empty_at_its_rim():
+    reads = np.r_[np.linspace(10.9, 11.1, 90), np.linspace(6.2, 7.8, 30)]
+    for shift in np.linspace(0, 0.3, 7):
+        joint = posterior_of(reads + shift, prior=[(11, 0.3), (7, 0.3)]).joint
+        assert joint[:, [0, -1]].max() < 1e-6
+
+
 def test_posterior_means_match_the_authors_program(real_folder, real_plate):
     expected = pd.read_csv(real_folder / "expected" / "bayesian_marginals.tsv", sep="\t")
     caller, genes = Deconvolver(real_plate).caller(Settings("bayes")), real_plate.assay.genes

@@ -28,6 +28,7 @@ from peaklens_core.plate.plate import ColorReads
 
 CURVE_STEP = 1 / 128
 JOINT_PIXELS = 96
+NO_MASS = 1e-12  # stands in beyond the tiles, since the picture is made from logs
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,7 +147,7 @@ def _joint_image(
     first = corners.min(axis=0)
     blocks = (corners - first) // SIDE
     size = blocks.max(axis=0) + 1
-    mass = np.full((size[0], SIDE, size[1], SIDE), 1e-12, np.float32)
+    mass = np.full((size[0], SIDE, size[1], SIDE), NO_MASS, np.float32)
     tiles = solution.search.tiles[: count * LANES].reshape(count, SIDE, SIDE)
     mass[blocks[:, 0], :, blocks[:, 1]] = tiles
     points = [slice(f, f + n * SIDE) for f, n in zip(first, size, strict=True)]
@@ -158,9 +159,11 @@ def _joint_image(
     middles = [(x[0] + x[-1]) / 2 for x in visible]
     pixels = reach * ((np.arange(JOINT_PIXELS) + 0.5) * 2 / JOINT_PIXELS - 1)
     for span, middle in zip(points, middles, strict=True):  # resample one axis, then the other
-        place = np.interp(middle + pixels, grid.x[span], np.arange(len(logs)))
+        wanted, known = middle + pixels, grid.x[span]
+        place = np.interp(wanted, known, np.arange(len(logs)))
         near = np.clip(np.rint(place).astype(int), 1, len(logs) - 2)
         d, (before, here, after) = (place - near)[:, None], (logs[near + k] for k in (-1, 0, 1))
         logs = (here + d * (after - before) / 2 + d * d * ((after + before) / 2 - here)).T
+        logs[:, (wanted < known[0]) | (wanted > known[-1])] = np.log(NO_MASS)
     extent = tuple(float(middle + side * reach) for middle in middles for side in (-1, 1))
     return np.exp(logs.T - logs.max()), extent
