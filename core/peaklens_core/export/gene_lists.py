@@ -91,7 +91,9 @@ def write_rnk(signatures: Signatures, folder: Path) -> None:
     genes = signatures.names()
     for well, z in signatures.ranking.set_axis(genes).drop(index="", errors="ignore").items():
         ranked = z.dropna().sort_values(ascending=False, kind="stable")
-        lines = map("{}\t{:.12g}".format, ranked.index.to_numpy(object), ranked.tolist())
+        lines = map(
+            "{}\t{:.12g}".format, ranked.index.to_numpy(object), ranked.tolist(), strict=True
+        )
         _write_lines(signatures.path(folder / "rnk", f"_{well}.rnk"), lines)
     _write_background(signatures, folder)
 
