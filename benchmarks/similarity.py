@@ -15,8 +15,8 @@ import h5py
 import numpy as np
 import pandas as pd
 
+from peaklens_core.io.formats.gct import write_gct
 from peaklens_core.io.formats.gctx import COLUMNS, MATRIX, ROWS
-from peaklens_core.io.tables.text import format_rows
 from peaklens_core.plate.design import assay_for
 from series import measure_process
 from tables import print_table
@@ -36,12 +36,8 @@ BLOCK = 1000
 def write_reference(path, genes, count):
     rng, ids = np.random.default_rng(0), [f"SIMULATED:{number}" for number in range(count)]
     if path.suffix == ".gct":
-        with path.open("w") as file:
-            print(
-                "#1.3", f"{len(genes)}\t{count}\t0\t0", "\t".join(["id", *ids]), sep="\n", file=file
-            )
-            for gene in genes:
-                print(gene, *format_rows(rng.normal(size=(1, count))), sep="\t", file=file)
+        values = rng.standard_normal((len(genes), count), np.float32)
+        write_gct(path, values, pd.DataFrame(index=genes), pd.DataFrame(index=ids))
         return
     with h5py.File(path, "w") as file:
         file[f"{ROWS}/id"], file[f"{COLUMNS}/id"] = np.array(genes, "S"), np.array(ids, "S")

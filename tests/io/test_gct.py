@@ -11,7 +11,7 @@ from cmappy_reader import read_with_cmappy
 from peaklens_core.errors import InputError
 from peaklens_core.io.formats.gct import read_gct, write_gct
 from peaklens_core.io.formats.gctx import read_gctx, write_gctx
-from peaklens_core.io.tables.text import format_rows, safe_text
+from peaklens_core.io.tables.text import safe_text, write_rows
 
 VALUES = np.array([[1.5, -2.25, np.nan], [580130, np.inf, 0.0625]])
 ROWS = pd.DataFrame({"pr_analyte_num": [11, 12], "symbol": ["PSME1", ""]}, ["200814_at", "7416"])
@@ -73,7 +73,12 @@ def test_any_annotation_stays_one_harmless_cell(tmp_path_factory, text, ending):
     assert not cell.startswith(("=", "+", "-", "@", '"')) or np.isfinite(float(cell))
 
 
-def test_safe_text_and_numbers():
+def written_rows(folder, values, **options):
+    write_rows(folder / "rows", [], ["µ"] * len(values), values, **options)
+    return (folder / "rows").read_bytes().decode().split("\n")[:-1]
+
+
+def test_safe_text_and_numbers(tmp_path):
     assert [safe_text(t) for t in ["-3.5e2", "-2+3", " @x", "(+)-JQ1"]] == [
         "-3.5e2",
         "'-2+3",
@@ -82,20 +87,20 @@ def test_safe_text_and_numbers():
     ]
     assert safe_text('5" wide', quoted=True) == '5" wide'
     assert safe_text("TNF-α é 点", ascii_only=True) == "TNF-alpha e \\u70b9"
-    assert format_rows(VALUES, separator=",", decimals=2, missing="") == [
-        "1.50,-2.25,",
-        "580130.00,,0.06",
+    assert written_rows(tmp_path, VALUES, separator=",", decimals=2, missing="") == [
+        "µ,1.50,-2.25,",
+        "µ,580130.00,,0.06",
     ]
-    assert format_rows(np.array([[True, False]])) == ["1\t0"]
+    assert written_rows(tmp_path, np.array([[True, False]])) == ["µ\t1\t0"]
 
 
 @pytest.mark.parametrize(("decimals", "exponent"), [(0, 6), (2, 3), (4, 6), (6, 0), (4, 30)])
-def test_numbers_are_written_as_python_writes_them(decimals, exponent):
+def test_numbers_are_written_as_python_writes_them(tmp_path, decimals, exponent):
     rng = np.random.default_rng(decimals)
     values = rng.normal(size=(20, 50)) * 10 ** rng.uniform(-6, exponent, (20, 50))
     values[0, :3] = [0, -9.9999999, 99.9999999]
-    expected = [";".join(f"{value:z.{decimals}f}" for value in row) for row in values]
-    assert format_rows(values, separator=";", decimals=decimals) == expected
+    expected = ["µ" + "".join(f";{value:z.{decimals}f}" for value in row) for row in values]
+    assert written_rows(tmp_path, values, separator=";", decimals=decimals) == expected
 
 
 def test_version_1_2_as_a_spreadsheet_saves_it(tmp_path):

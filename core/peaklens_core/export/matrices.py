@@ -12,9 +12,9 @@ import pandas as pd
 
 from peaklens_core.errors import InputError
 from peaklens_core.export.folder import file_stem
-from peaklens_core.io.formats.gct import write_gct
+from peaklens_core.io.formats.gct import write_gcts
 from peaklens_core.io.formats.gctx import write_gctx
-from peaklens_core.io.tables.text import format_rows, safe_text
+from peaklens_core.io.tables.text import safe_text, write_rows
 from peaklens_core.plate.assay import Assay
 
 GENE_FIELDS = {
@@ -89,22 +89,23 @@ def write_table(path: Path, table: pd.DataFrame, *, index: bool = True) -> None:
 
 
 def write_gct_files(matrices: Matrices, folder: Path) -> None:
-    for path, *parts in _files(matrices, folder, "gct"):
-        write_gct(path, *parts)
+    for tables, genes, samples in _files(matrices, folder, "gct"):
+        write_gcts(tables, genes, samples)
 
 
 def write_gctx_files(matrices: Matrices, folder: Path) -> None:
-    for path, *parts in _files(matrices, folder, "gctx"):
-        write_gctx(path, *parts)
+    for tables, genes, samples in _files(matrices, folder, "gctx"):
+        for path, table in tables.items():
+            write_gctx(path, table, genes, samples)
 
 
 def write_csv_files(matrices: Matrices, folder: Path) -> None:
-    for path, table, genes, samples in _files(matrices, folder, "csv"):
-        leads = table_text(genes.filter(["pr_gene_id", "pr_gene_symbol", "pr_is_lm"]), ",")
-        header = table_text(samples[[]], ",").splitlines()[1:]
-        rows = [",".join(header), *format_rows(table.to_numpy(), separator=",", missing="")]
-        lines = (f"{lead},{row}\n" for lead, row in zip(leads.splitlines(), rows, strict=True))
-        path.write_text("".join(lines), "utf-8", newline="\n")
+    for tables, genes, samples in _files(matrices, folder, "csv"):
+        fields = genes.filter(["pr_gene_id", "pr_gene_symbol", "pr_is_lm"])
+        corner, *leads = table_text(fields, ",").splitlines()
+        header = ",".join([corner, *table_text(samples[[]], ",").splitlines()[1:]])
+        for path, table in tables.items():
+            write_rows(path, [header], leads, table.to_numpy(), separator=",", missing="")
     # Without the byte order mark, Excel garbles µM.
     wells = table_text(_flags_as_numbers(matrices.samples()), ",")
     matrices.path(folder, "_wells.csv").write_text(wells, "utf-8-sig", newline="\n")
@@ -112,15 +113,17 @@ def write_csv_files(matrices: Matrices, folder: Path) -> None:
 
 def _files(
     matrices: Matrices, folder: Path, extension: str
-) -> Iterator[tuple[Path, pd.DataFrame, pd.DataFrame, pd.DataFrame]]:
-    """Every table that has a well: its file under Broad's naming, its values, rows and columns."""
-    numbered = matrices._replace(wells=_flags_as_numbers(matrices.wells))
-    genes = _flags_as_numbers(matrices.genes)
+) -> Iterator[tuple[dict[Path, pd.DataFrame], pd.DataFrame, pd.DataFrame]]:
+    """The tables that have the same wells, by their files under Broad's naming, and their axes."""
+    by_wells: dict[tuple[str, ...], dict[Path, pd.DataFrame]] = {}
     for kind, table in matrices.tables.items():
         if table.size:
             path = matrices.path(folder, f"_{kind}_n{table.shape[1]}x{len(table)}.{extension}")
             values = table.astype("uint8") if table.dtypes.iloc[0].kind == "b" else table
-            yield path, values, genes, numbered.samples(table.columns)
+            by_wells.setdefault(tuple(table.columns.tolist()), {})[path] = values
+    numbered = matrices._replace(wells=_flags_as_numbers(matrices.wells))
+    for wells, tables in by_wells.items():
+        yield tables, _flags_as_numbers(matrices.genes), numbered.samples(pd.Index(wells))
 
 
 def _flags_as_numbers(table: pd.DataFrame) -> pd.DataFrame:

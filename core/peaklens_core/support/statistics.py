@@ -27,7 +27,9 @@ def row_quantiles(values: np.ndarray, level: float) -> np.ndarray:
         return np.full(len(values), np.nan, values.dtype)
     ascending = np.array(values, order="C")
     ascending.sort(axis=1)
-    place = level * np.maximum(np.count_nonzero(~np.isnan(ascending), axis=1) - 1, 0)
-    rows = np.arange(len(values))
+    rows, counts = np.arange(len(values)), np.full(len(values), values.shape[1])
+    has_gaps = np.isnan(ascending[:, -1])  # NaN sorts last
+    counts[has_gaps] -= np.isnan(ascending[has_gaps]).sum(axis=1)
+    place = level * np.maximum(counts - 1, 0)
     below, above = (ascending[rows, side(place).astype(int)] for side in (np.floor, np.ceil))
     return (below + (above - below) * (place % 1)).astype(values.dtype)

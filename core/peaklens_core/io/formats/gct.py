@@ -2,7 +2,7 @@
 
 import gzip
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
@@ -23,7 +23,7 @@ from peaklens_core.io.formats.matrix import (
     chosen_columns,
 )
 from peaklens_core.io.tables.encoding import as_text
-from peaklens_core.io.tables.text import format_rows
+from peaklens_core.io.tables.text import write_rows
 from peaklens_core.support.parallel import Progress, silent
 
 MISSING_NUMBER = re.compile(r"|n/?a|null|#[a-z/0]+[!?]?", re.I)  # the last are Excel's errors
@@ -48,17 +48,27 @@ def write_gct(
     decimals: int = 4,
 ) -> None:
     """Write a rows × columns matrix. The annotations are in its order and indexed by id."""
-    values = checked_values(matrix, row_annotations, column_annotations)
+    write_gcts({Path(path): matrix}, row_annotations, column_annotations, decimals=decimals)
+
+
+def write_gcts(
+    matrices: Mapping[Path, np.ndarray | pd.DataFrame],
+    row_annotations: pd.DataFrame,
+    column_annotations: pd.DataFrame,
+    *,
+    decimals: int = 4,
+) -> None:
+    """`write_gct` for several files, whose shared annotations are spelled out once."""
     rows, columns = annotation_fields(row_annotations), annotation_fields(column_annotations)
-    counts = (*values.shape, len(rows) - 1, len(columns) - 1)
+    counts = len(row_annotations), len(column_annotations), len(rows) - 1, len(columns) - 1
     lines = ["#1.3", "\t".join(map(str, counts)), "\t".join([*rows, *columns.pop("id")])]
     lines += [
         "\t".join([name, *["na"] * (len(rows) - 1), *cells]) for name, cells in columns.items()
     ]
-    lines += map(
-        "\t".join, zip(*rows.values(), format_rows(values, decimals=decimals), strict=True)
-    )
-    Path(path).write_text("\n".join(lines) + "\n", "utf-8", newline="\n")
+    leads = list(map("\t".join, zip(*rows.values(), strict=True)))
+    for path, matrix in matrices.items():
+        values = checked_values(matrix, row_annotations, column_annotations)
+        write_rows(path, lines, leads, values, decimals=decimals)
 
 
 def read_gct(path: FilePath, *, columns: ColumnChoice = None) -> AnnotatedMatrix:

@@ -66,7 +66,7 @@ def annotation_fields(
     return fields
 
 
-@lru_cache(maxsize=2**14, typed=True)  # An export repeats the same annotations in every file.
+@lru_cache(maxsize=2**14, typed=True)  # Annotations repeat few words.
 def _cell(value: object, ascii_only: bool) -> str:
     text = "" if pd.isna(value) else safe_text(value, ascii_only=ascii_only)
     return text or MISSING_ANNOTATION

@@ -2,12 +2,15 @@
 
 import re
 import unicodedata
+from collections.abc import Buffer, Iterable
+from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 
-from peaklens_core.support.parallel import filling_kernel, unsigned
+from peaklens_core.support.parallel import filling_kernel, signed, unsigned
 
-_NEWLINE, _POINT, _MINUS, _ZERO = b"\n.-0"
+_POINT, _MINUS, _ZERO = b".-0"
 _BREAKS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]+")
 _NUMBER = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
@@ -33,56 +36,74 @@ def safe_text(value: object, *, quoted: bool = False, ascii_only: bool = False) 
     return f"'{text}" if text.startswith(_FORMULA_STARTS) and not _NUMBER.fullmatch(text) else text
 
 
-def format_rows(
-    matrix: np.ndarray, *, separator: str = "\t", decimals: int = 4, missing: str = "NaN"
-) -> list[str]:
-    """Each row of a matrix as one line, without its line end. Integers get no decimals."""
-    matrix = np.asarray(matrix)
-    decimals *= matrix.dtype.kind == "f"
+def write_rows(
+    path: Path,
+    header: Iterable[str],
+    leads: Iterable[str],
+    matrix: np.ndarray,
+    *,
+    separator: str = "\t",
+    decimals: int = 4,
+    missing: str = "NaN",
+) -> None:
+    """Write the `header` lines, and then each row after its lead. Integers get no decimals."""
+    rows = _number_rows(matrix, separator, decimals * (matrix.dtype.kind == "f"), missing)
+    with path.open("wb") as file:
+        file.writelines(f"{line}\n".encode() for line in header)
+        for lead, row in zip(leads, rows, strict=True):
+            file.writelines((lead.encode(), row, b"\n"))
+
+
+def _number_rows(matrix: np.ndarray, separator: str, decimals: int, missing: str) -> list[Buffer]:
+    """Each row's cells, with the one-letter `separator` before each."""
     values = np.ascontiguousarray(matrix, np.float64)
-    is_known = np.isfinite(values)
-    largest = float(np.abs(values).max(initial=0, where=is_known))
+    largest = float(np.abs(values).max(initial=0, where=np.isfinite(values)))
     if largest * 10**decimals >= 2**62:  # too long for the kernel's whole numbers
-        cell = f"{{:z.{decimals}f}}".format
-        return [separator.join(cell(x) if np.isfinite(x) else missing for x in r) for r in values]
-    gap, absent = (np.frombuffer(text.encode(), np.uint8) for text in (separator, missing))
-    room = max(len(f"-{largest + 1:.{decimals}f}"), len(absent)) + len(gap)
-    out = np.empty(values.size * room + len(values), np.uint8)
-    start = _write_digits(values, decimals, gap, absent, out)
-    return out[start:].tobytes().decode().split("\n")[:-1]
+
+        def cell(value: float) -> str:
+            return separator + (f"{value:z.{decimals}f}" if np.isfinite(value) else missing)
+
+        return ["".join(map(cell, row)).encode() for row in values]
+    absent = np.frombuffer(missing.encode(), np.uint8)
+    room = max(len(f"-{largest + 1:.{decimals}f}"), len(absent)) + 1
+    out, starts = np.empty(values.size * room, np.uint8), np.empty(len(values) + 1, np.int64)
+    _write_digits(values, decimals, ord(separator), absent, out, starts)
+    return [out.data[start:end] for start, end in pairwise(starts.tolist())]
 
 
 @filling_kernel
 def _write_digits(
-    values: np.ndarray, decimals: int, gap: np.ndarray, absent: np.ndarray, out: np.ndarray
-) -> int:
-    """Fill `out` from its end, as digits come last first. Returns where the text starts."""
-    at, scale, ten = len(out), 10.0**decimals, unsigned(10)
-    for row in range(values.shape[0] - 1, -1, -1):
-        at -= 1
-        out[at] = _NEWLINE
-        for column in range(values.shape[1] - 1, -1, -1):
-            value = values[row, column]
+    values: np.ndarray,
+    decimals: int,
+    separator: int,
+    absent: np.ndarray,
+    out: np.ndarray,
+    starts: np.ndarray,
+) -> None:
+    """Fill `out` from its end, as digits come last first, and note where each row starts."""
+    at, scale, one, ten = unsigned(len(out)), 10.0**decimals, unsigned(1), unsigned(10)
+    starts[len(values)] = at
+    for row in range(len(values) - 1, -1, -1):
+        for value in values[row, ::-1]:
             if np.isfinite(value):
-                rest = unsigned(np.rint(abs(value) * scale))
-                is_negative, place = value < 0 and rest > 0, 0
-                while rest > 0 or place <= decimals:
-                    if place == decimals > 0:
-                        at -= 1
-                        out[at] = _POINT
-                    at -= 1
-                    out[at] = _ZERO + np.uint8(rest % ten)
-                    rest //= ten
-                    place += 1
-                if is_negative:
-                    at -= 1
-                    out[at] = _MINUS
+                rest = unsigned(signed(np.rint(abs(value) * scale)))
+                is_negative = unsigned((value < 0) & (rest > 0))
+                for _ in range(decimals):
+                    at -= one
+                    out[at], rest = _ZERO + np.uint8(rest % ten), rest // ten
+                out[at - one] = _POINT
+                at -= unsigned(decimals > 0)
+                while True:
+                    at -= one
+                    out[at], rest = _ZERO + np.uint8(rest % ten), rest // ten
+                    if not rest:
+                        break
+                out[at - one] = _MINUS  # A branch on the sign would be mispredicted half the time.
+                at -= is_negative
             else:
-                for letter in range(len(absent) - 1, -1, -1):
-                    at -= 1
-                    out[at] = absent[letter]
-            if column:
-                for letter in range(len(gap) - 1, -1, -1):
-                    at -= 1
-                    out[at] = gap[letter]
-    return at
+                for letter in absent[::-1]:
+                    at -= one
+                    out[at] = letter
+            at -= one
+            out[at] = separator
+        starts[row] = at
