@@ -60,7 +60,7 @@ def main():
         print_table("Saved decisions", in_own_process(time_decisions, root))
         in_own_process(write_huge_plate, root / "huge")
         words = "run", root / "huge", "--out", root / "out", "--no-workspace", "--quiet"
-        refusal = measure_process(words, status=1)
+        refusal = measure_process(words, statuses=[1])
     columns = ["wall s", "CPU s", "peak MB"]
     print_table("Too many reads", pd.DataFrame([refusal], ["peaklens run refuses"], columns))
 

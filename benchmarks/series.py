@@ -53,14 +53,14 @@ def measure(plates, out, options):
     return measure_process(["run", *plates, "--out", out, *options, "--quiet", "--no-workspace"])
 
 
-def measure_process(words, env=None, python=sys.executable, status=0):
-    """Wall seconds, CPU seconds and peak MB of one `peaklens` command."""
+def measure_process(words, env=None, python=sys.executable, statuses=(0, 3)):
+    """Wall seconds, CPU seconds and peak MB of one `peaklens` command. It may report findings."""
     start = time.perf_counter()
     command = [python, "-m", "peaklens", *words]
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=env)
     _, ending, usage = os.wait4(process.pid, 0)
     wall, process.returncode = time.perf_counter() - start, os.waitstatus_to_exitcode(ending)
-    if process.returncode != status:
+    if process.returncode not in statuses:
         raise SystemExit(f"peaklens {words[0]} ended with status {process.returncode}")
     megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
     return wall, usage.ru_utime + usage.ru_stime, megabytes
