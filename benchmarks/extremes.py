@@ -3,6 +3,7 @@
 python benchmarks/extremes.py
 """
 
+import gc
 import tempfile
 import time
 from pathlib import Path
@@ -35,6 +36,7 @@ def time_decisions(root):
                 place = str(rng.choice(plate.wells)), int(rng.choice(pairs))
                 decision = Decision(action, *place, **details).to_dict()
                 work.append(connection, "decide", [decision], "benchmark", "benchmark")
+        gc.collect()  # or the reading might be charged for what the writing left
         times = [time.perf_counter()]
         decisions = Workspace(root / str(count)).work(plate).decisions()
         times.append(time.perf_counter())

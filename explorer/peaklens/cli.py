@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import os
 import sys
 from collections.abc import Sequence
 
@@ -24,6 +25,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     if isinstance(sys.stdout, io.TextIOWrapper):  # Names may hold letters that the locale lacks.
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Or each idle BLAS thread, of which there are two to a core, spins for a tenth of a second.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     try:
         args = _parser(words[0] if words else "").parse_args(words)
         return _run(args)
