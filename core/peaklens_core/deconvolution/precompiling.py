@@ -42,9 +42,10 @@ def compile_method(method: str) -> None:
     """Call one histogram with the types of argument that a plate will bring."""
     reads = ColorReads(0, np.array([8, 9], np.float32), np.array([0, 2]))
     if method == KMEANS.name:
-        from peaklens_core.deconvolution.classic.kmeans import call_reads
+        from peaklens_core.deconvolution.classic import flips, kmeans
 
-        call_reads(reads.values)
+        kmeans.call_reads(reads.values)
+        flips.find_flips(*np.ones((2, 2, flips.MIN_WELLS)))
     elif method in (BAYES.name, PLATE_MODEL.name):
         caller = BayesCaller(None, flat_background(1), Parameters())
         mixture = caller.mixture(0, 0, read_slots(reads.values))._replace(
