@@ -12,8 +12,8 @@ ROOT = Path(__file__).parents[1]
 # Each folder or module may import only from itself and from those before it.
 CORE = """errors findings support methods settings plate decisions io deconvolution curation levels
     checks analysis review signatures replicates simulation evaluation workspace export series"""
-EXPLORER = """importing compiling theme serving session ui figures model views app viewer server
-    commands cli __main__"""
+EXPLORER = """importing compiling background theme serving session ui figures model views app
+    viewer server commands cli __main__"""
 FLOW = [f"peaklens_core.{name}" for name in (*CORE.split(), "__init__")]
 FLOW += [f"peaklens.{name}" for name in (*EXPLORER.split(), "__init__")]
 SOURCES = [*ROOT.glob("core/peaklens_core/**/*.py"), *ROOT.glob("explorer/peaklens/**/*.py")]

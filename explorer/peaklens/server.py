@@ -52,8 +52,8 @@ class Options:
 
 def start_early(options: Options) -> None:
     """Read and analyse the plate while the page's code and the browser start."""
+    from peaklens.background import in_background
     from peaklens.serving import registry
-    from peaklens.session.jobs import in_background
     from peaklens_core.deconvolution.precompiling import compile_beside
     from peaklens_core.methods import KMEANS, PLATE_MODEL
     from peaklens_core.review.triage import review_queue

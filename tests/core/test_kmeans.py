@@ -3,6 +3,7 @@ from itertools import combinations
 import numba
 import numpy as np
 import pytest
+from scipy.special import expit
 
 from broad_files import broad_matrix
 from peaklens_core.deconvolution.calls import call_plate
@@ -71,3 +72,26 @@ def test_flip_adjustment_restores_the_plates_order():
     intensity[:, [3, 17]], support[:, [3, 17]] = [[300], [2000]], [[31], [29]]
     intensity[:, 5] = np.nan
     assert np.flatnonzero(find_flips(intensity, support)).tolist() == [3, 17]
+
+
+def literal_flips(intensity, support):
+    """The discriminant with matrices, as a textbook has it."""
+    pairs, swapped = np.stack([intensity, support], axis=1), np.zeros(intensity.shape[1], bool)
+    for _ in range(10):
+        major, minor = np.where(swapped, pairs[::-1], pairs)
+        means = major.mean(axis=1), minor.mean(axis=1)
+        direction = np.linalg.solve((np.cov(major) + np.cov(minor)) / 2, means[0] - means[1])
+        first, second = (expit((gene.T - sum(means) / 2) @ direction) for gene in (major, minor))
+        swapped ^= (1 - first > 0.4) & (second > 0.4)
+    return swapped
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_flips_are_those_of_a_literal_discriminant(seed):
+    rng = np.random.default_rng(seed)
+    intensity = 2 ** rng.normal([[9], [9 + rng.normal()]], 0.5, (2, 60))
+    support = rng.poisson([[45], [35]], (2, 60))
+    for values in intensity, support:
+        values[:, :8] = values[::-1, :8]
+    expected = literal_flips(intensity, support)
+    assert expected.any() and np.array_equal(find_flips(intensity, support), expected)

@@ -1,6 +1,5 @@
 """The plates that are in memory. Browser sessions share them, and the last to close frees them."""
 
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -8,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from peaklens.background import QUIET_NICENESS, in_background
 from peaklens.compiling import Compilation
 from peaklens_core import simulation
 from peaklens_core.analysis import Result, compute
@@ -136,7 +136,7 @@ def _company(
 
 
 def _beside(work: Callable[[], None]) -> None:
-    threading.Thread(target=work).start()  # not a daemon, so that a file is not left half written
+    in_background(work, QUIET_NICENESS, daemon=False)  # so that a file is not left half written
 
 
 def _read(location: Location, workspace: Workspace, progress: Progress) -> Plate:

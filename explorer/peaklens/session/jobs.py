@@ -1,9 +1,6 @@
 """Background work for one browser session."""
 
 import logging
-import os
-import sys
-import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,12 +9,12 @@ from typing import Any
 
 import param
 
+from peaklens.background import NICENESS, in_background
 from peaklens_core.errors import InputError
 from peaklens_core.support.parallel import Progress
 
 Post = Callable[[Callable[[], None]], None]
 REPORT_EVERY = 0.2  # seconds
-NICENESS, QUIET_NICENESS = 5, 12  # the second is for work that nobody waits for yet
 
 log = logging.getLogger(__name__)
 
@@ -43,17 +40,6 @@ def explain(error: Exception) -> str:
         return str(error)
     log.error("Unexpected error", exc_info=error)
     return f"Peaklens met an error of its own ({type(error).__name__}). The server's log has more."
-
-
-def in_background(work: Callable[[], object], niceness: int = NICENESS) -> None:
-    """Run `work` on a thread that gives way to the page's own, and to a browser beside it."""
-
-    def run() -> None:
-        if sys.platform == "linux":  # elsewhere it would slow the whole process
-            os.nice(niceness)
-        work()
-
-    threading.Thread(target=run, daemon=True).start()
 
 
 class Jobs(param.Parameterized):

@@ -6,13 +6,14 @@ from typing import Any
 
 import param
 
+from peaklens.background import QUIET_NICENESS
 from peaklens.session.actions import DeclinedError, Router
 from peaklens.session.address import Address
-from peaklens.session.jobs import QUIET_NICENESS, Jobs, explain
+from peaklens.session.jobs import Jobs, explain
 from peaklens.session.link import Link
 from peaklens.session.notices import LONG, Notices
 
-IDLE_PAUSE = 30  # milliseconds
+IDLE_PAUSE, BUSY_PAUSE = 30, 300  # milliseconds
 
 type Draw = Callable[[], None]
 
@@ -92,10 +93,15 @@ class Session(param.Parameterized):
         self._link.later(partial(self.respond, action), milliseconds)
 
     def run_when_idle(self, tasks: list[partial[Any]], *, after: int) -> None:
-        """Take tasks off the list one by one, with pauses in which keys are answered."""
+        """Take tasks off the list one by one, with pauses in which keys are answered.
+
+        They wait for any job, since they would keep the interpreter from it.
+        """
 
         def step() -> None:
-            if tasks:
+            if tasks and self.jobs.names:
+                self.later(step, BUSY_PAUSE)
+            elif tasks:
                 tasks.pop(0)()
                 self.later(step, IDLE_PAUSE)
 
