@@ -18,6 +18,12 @@ from peaklens.viewer import explore
 from peaklens_core import Decision, InputError, analyze
 from peaklens_core.simulation import simulate_plate
 
+# Jupyter drops a cell that is run too early, and its indicator says "idle" before that is over.
+KERNEL_IS_READY = """() => {
+  const session = window.jupyterapp?.shell.currentWidget?.sessionContext
+  return session?.isReady && session.session?.kernel?.connectionStatus === "connected" &&
+    session.kernelDisplayStatus === "idle"
+}"""
 PLACE_ON_THE_MAP = """([column, row]) => {
   const isMap = (view) => view.model.type == "Figure" && view.model.title.text.startsWith("z-score")
   const view = [...Bokeh.index.all_views()].find(isMap)
@@ -103,7 +109,7 @@ def notebook_page(browser, folder, *cells):
     folders = "JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"
     env = os.environ | {name: str(folder / name) for name in folders} | {"JUPYTER_TOKEN": token}
     options = "--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}", "--port-retries=0"
-    command = [sys.executable, "-m", "notebook", *options]
+    command = [sys.executable, "-m", "notebook", *options, "--expose-app-in-browser"]
     with subprocess.Popen(command, cwd=folder, env=env) as jupyter:
         try:
             assert wait_for_port(jupyter, port)
@@ -114,7 +120,7 @@ def notebook_page(browser, folder, *cells):
                 )
                 page = context.new_page()
                 page.goto(f"http://127.0.0.1:{port}/notebooks/test.ipynb?token={token}")
-                page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").wait_for()
+                page.wait_for_function(KERNEL_IS_READY)
                 yield page
         finally:
             jupyter.terminate()
